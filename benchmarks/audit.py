@@ -22,9 +22,9 @@ from absl import app, flags
 
 from csijax.captures import Capture
 from csijax.datasets import PreparedDataset, Recording
-from csijax.datasets.index import is_prepared, write_index
-from csijax.datasets.sketches import Sketches, sketch, write_sketches
-from csijax.evaluation.audit.matching import find_matches
+from csijax.datasets.duplicates.matching import find_matches
+from csijax.datasets.duplicates.sketches import Sketches, sketch, write_sketches
+from csijax.datasets.storage.index import is_prepared, write_index
 from csijax.files import write_csv
 
 _DATA = flags.DEFINE_list("data", None, "prepared datasets", required=True)

@@ -18,8 +18,8 @@ import csijax
 from csijax.cli.main import main as csijax_command
 from csijax.cli.process import tune_for_training
 from csijax.datasets import prepare, simulate
-from csijax.datasets.body import ACTIVITIES
 from csijax.datasets.simulator import simulate_session
+from csijax.datasets.simulator.body import ACTIVITIES
 from csijax.files import write_csv
 
 _WORKDIR = flags.DEFINE_string("workdir", None, "where everything goes", required=True)

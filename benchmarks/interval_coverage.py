@@ -10,9 +10,9 @@ import numpy as np
 from absl import app, flags
 from scipy import special, stats
 
-from csijax.evaluation.intervals import person_interval
-from csijax.evaluation.metrics import confusion_scores
 from csijax.reporting.text_table import text_table
+from csijax.scoring.intervals import person_interval
+from csijax.scoring.metrics import confusion_scores
 
 _TRIALS = flags.DEFINE_integer("trials", 2000, "simulated studies for each cell")
 _PEOPLE = (2, 3, 4, 6, 10, 30)

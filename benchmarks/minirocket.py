@@ -12,11 +12,11 @@ from aeon.classification.convolution_based import MiniRocketClassifier
 
 from csijax.captures import Capture
 from csijax.datasets import PreparedDataset
+from csijax.datasets.duplicates.search import find_copies
 from csijax.datasets.splits import Fold, cross_validation
-from csijax.evaluation.audit.copies import find_copies
-from csijax.evaluation.left_out import without_copies
-from csijax.evaluation.metrics import scores
-from csijax.evaluation.results import Plan
+from csijax.runs.left_out import without_copies
+from csijax.scoring.metrics import scores
+from csijax.scoring.results import Plan
 from csijax.signals.resampling import resample
 
 _DATA = flags.DEFINE_list("data", None, "prepared datasets", required=True)

@@ -18,13 +18,13 @@ from absl import app, flags
 from benchmarks.race import print_row
 from csijax.cli.process import tune_for_training
 from csijax.datasets import PreparedDataset
-from csijax.evaluation.event_scores import Timeline, TrueEvent, score_events
-from csijax.evaluation.novelty import fit_known, held_out_distances
 from csijax.inference.events import events_in
+from csijax.inference.heads.novelty import knowing, threshold_for
 from csijax.inference.model import Model, load_model
-from csijax.inference.novelty import knowing, threshold_for
 from csijax.inference.predictor import Predictor
 from csijax.reporting.event_table import describe_event_scores
+from csijax.runs.novelty import fit_known, held_out_distances
+from csijax.scoring.event_scores import Timeline, TrueEvent, score_events
 from csijax.training.cutting import cut_examples
 
 _DATA = flags.DEFINE_string("data", None, "a prepared dataset", required=True)

@@ -21,8 +21,8 @@ import csijax
 from benchmarks.race import print_row
 from csijax.cli.process import tune_for_training
 from csijax.datasets import PreparedDataset
-from csijax.datasets.index import write_index
-from csijax.evaluation.metrics import scores
+from csijax.datasets.storage.index import write_index
+from csijax.scoring.metrics import scores
 
 # What each changes in the config. All start from one network, which trains in a third of the time.
 ABLATIONS: dict[str, tuple[str, dict[str, Any]]] = {

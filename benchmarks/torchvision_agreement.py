@@ -21,12 +21,12 @@ from flax import nnx
 from benchmarks import torch_image_models as twins
 from csijax.errors import InputError
 from csijax.imaging import Imaging
-from csijax.models.imagenet import ImageNetArchitecture
+from csijax.models.pretrained.imagenet import ImageNetArchitecture
+from csijax.models.pretrained.torch_weights import copy_weights
+from csijax.models.pretrained.weight_files import download_weights, read_weights
 from csijax.models.resnet import ResNet18, ResNet50
 from csijax.models.shufflenet import ShuffleNet
-from csijax.models.torch_weights import copy_weights
 from csijax.models.vgg import Vgg19
-from csijax.models.weight_files import download_weights, read_weights
 from tests.models import test_imagenet
 
 TOLERANCE = 1e-4  # of the largest logit

@@ -17,9 +17,9 @@ import csijax
 from benchmarks.race import print_row
 from csijax.cli.process import tune_for_training
 from csijax.datasets import PreparedDataset, splits
-from csijax.evaluation.novelty import fit_known, held_out_distances
+from csijax.inference.heads.novelty import points_of, threshold_for
 from csijax.inference.model import load_model
-from csijax.inference.novelty import points_of, threshold_for
+from csijax.runs.novelty import fit_known, held_out_distances
 from csijax.training.cutting import cut_examples
 from csijax.training.trainer import Trainer
 

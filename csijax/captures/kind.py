@@ -4,6 +4,20 @@ import numpy as np
 
 from csijax.captures.capture import Capture
 
+# The other formats are tables and arrays, which do not say what recorded them.
+_HARDWARE = {
+    "atheros": "Atheros",
+    "esp32": "ESP32",
+    "intel5300": "Intel 5300",
+    "nexmon": "Nexmon",
+    "uabc": "ESP32",
+}
+
+
+def hardware_of(capture: Capture) -> str | None:
+    """The kind of radio that recorded `capture`, if its format says."""
+    return _HARDWARE.get(capture.format)
+
 
 def describe_kind(capture: Capture) -> str:
     """The format and shape of `capture`, in words."""

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from csijax.captures import arrays, atheros, esp32, intel, nexmon, pcap, table, uabc
 from csijax.captures.capture import Capture
+from csijax.captures.formats import arrays, atheros, esp32, intel, nexmon, pcap, uabc
 from csijax.captures.options import MOST_BYTES, ReadOptions, check_option_names
+from csijax.captures.tables import table
 from csijax.captures.text import decode_text
 from csijax.errors import InputError
 

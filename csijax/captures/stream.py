@@ -14,8 +14,9 @@ from typing import Any
 
 import numpy as np
 
-from csijax.captures import atheros, clock, esp32, intel, nexmon, pcap, uabc
+from csijax.captures import clock
 from csijax.captures.capture import Capture
+from csijax.captures.formats import atheros, esp32, intel, nexmon, pcap, uabc
 from csijax.captures.options import StreamOptions, check_option_names
 from csijax.captures.packets import join, stamps, take
 from csijax.captures.text import decode_text

@@ -28,7 +28,7 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
 
 
 def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
-    from csijax.evaluation.audit.examination import audit
+    from csijax.auditing.audit import audit
 
     try:
         if arguments or not flags.data:

@@ -22,7 +22,7 @@ def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
     options = new_data_arguments(flags, arguments, "csijax calibrate RUN --data DATA --out FOLDER")
     require_out(flags)
 
-    from csijax.evaluation.calibration import calibrate
+    from csijax.runs.calibrate import calibrate
 
     print(*_describe(calibrate(**options), flags.out), sep="\n")
 

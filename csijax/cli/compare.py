@@ -23,8 +23,8 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
 
 
 def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
-    from csijax.evaluation.comparison import compare
     from csijax.reporting.comparison_table import describe_comparison
+    from csijax.runs.compare import compare
 
     comparison = compare(arguments, metric=flags.metric, baseline=flags.baseline, out=flags.out)
     print(describe_comparison(comparison))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from absl import flags as absl_flags
 
-from csijax.config_changes import unknown_field, with_changes
+from csijax.config.overrides import unknown_field, with_changes
 from csijax.errors import InputError
 
 if TYPE_CHECKING:

@@ -29,8 +29,8 @@ def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
     tune_for_training()
     options = run_arguments(flags, arguments)
 
-    from csijax.evaluation.runs import crossval
     from csijax.reporting.scores import describe_run
+    from csijax.runs.crossval import crossval
 
     results = crossval(**options, folds=flags.folds, fold=flags.fold, calibration=flags.calibration)
     print(describe_run(results), f"The report is {Path(flags.workdir, 'report.html')}.", sep="\n")

@@ -30,8 +30,8 @@ def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
     config = read_config(flags, arguments)
 
     from csijax.datasets import prepare, simulate
-    from csijax.evaluation.runs import crossval
     from csijax.reporting.scores import side_by_side
+    from csijax.runs.crossval import crossval
 
     with tempfile.TemporaryDirectory() as scratch:
         workdir = Path(flags.workdir or scratch)

@@ -18,9 +18,9 @@ if TYPE_CHECKING:
     import io
 
     from csijax.captures import Capture
-    from csijax.evaluation.event_scores import Timeline, TrueEvent
     from csijax.inference.events import Event
     from csijax.inference.predictor import Predictor
+    from csijax.scoring.event_scores import Timeline, TrueEvent
 
 _log = logging.getLogger(__name__)
 
@@ -79,7 +79,7 @@ def _watch(predictor: "Predictor", flags: absl_flags.FlagValues) -> None:
 
 def _list(predictor: "Predictor", flags: absl_flags.FlagValues, files: list[str]) -> None:
     from csijax.captures.packets import without_gaps
-    from csijax.evaluation.event_scores import Timeline
+    from csijax.scoring.event_scores import Timeline
 
     groups = predictor.group(files)
     truth_of = _truth(Path(flags.truth), groups, predictor.classes) if flags.truth else lambda _: []
@@ -144,9 +144,9 @@ def _fields(event: "Event") -> dict[str, Any]:
 def _truth(
     manifest: Path, groups: list[list[str]], classes: Sequence[str]
 ) -> Callable[[list[str]], list["TrueEvent"]]:
-    from csijax.datasets.manifest import rows_finder
+    from csijax.datasets.labels.manifest import rows_finder
     from csijax.datasets.names import fold
-    from csijax.evaluation.event_scores import TrueEvent
+    from csijax.scoring.event_scores import TrueEvent
 
     rows_about = rows_finder(manifest)
 
@@ -175,8 +175,8 @@ def _truth(
 
 
 def _score(predictor: "Predictor", timelines: list["Timeline"], out: str | None) -> None:
-    from csijax.evaluation.event_scores import score_events
     from csijax.reporting.event_table import describe_event_scores
+    from csijax.scoring.event_scores import score_events
 
     scores = score_events(timelines, predictor.classes)
     _log.info("%s", describe_event_scores(scores))

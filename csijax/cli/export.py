@@ -22,7 +22,7 @@ def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
     folder = one_path(arguments, "csijax export RUN --out FOLDER")
     require_out(flags)
 
-    from csijax.inference.exporting import ARTEFACT_FILE, export
+    from csijax.inference.export import ARTEFACT_FILE, export
 
     description = export(folder, flags.out, **options)
     print(f"{flags.out}/{ARTEFACT_FILE} gives (batch, class) probabilities from")

@@ -28,7 +28,7 @@ def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
     runtime = start_runtime(flags)
 
     from csijax.config import load_config
-    from csijax.evaluation.inflation import inflation
+    from csijax.sweeps.inflation import inflation
 
     records = inflation(
         flags.data,

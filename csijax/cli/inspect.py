@@ -20,12 +20,12 @@ from csijax.cli.capture_flags import (
     one_path,
     read_options,
 )
-from csijax.datasets.index import Index, is_prepared, read_index
-from csijax.datasets.labelling import Labelling
-from csijax.datasets.listing import LabelledFile
-from csijax.datasets.manifest import rows_about
+from csijax.datasets.labels.labelling import Labelling
+from csijax.datasets.labels.listing import LabelledFile
+from csijax.datasets.labels.manifest import rows_about
 from csijax.datasets.notes import notes
 from csijax.datasets.preparation import survey
+from csijax.datasets.storage.index import Index, is_prepared, read_index
 from csijax.errors import InputError
 from csijax.reporting.descriptions import describe_capture, describe_dataset, people_by_class
 

@@ -17,7 +17,7 @@ from csijax.cli.config_flags import read_changes
 from csijax.cli.process import tune_for_training
 from csijax.cli.run_flags import define_data_flags, read_selection
 from csijax.cli.runtime_flags import define_runtime_flags, start_runtime
-from csijax.config_changes import with_changes
+from csijax.config.overrides import with_changes
 from csijax.errors import InputError
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
     tune_for_training()
     runtime = start_runtime(flags)
 
-    from csijax.evaluation.sweep import sweep
+    from csijax.sweeps.sweep import sweep
 
     grid = _grid(flags)
     configs = [with_changes(row.own_config(), row.changes) for row in grid.rows]

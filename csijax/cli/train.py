@@ -20,8 +20,8 @@ def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
     tune_for_training()
     options = run_arguments(flags, arguments)
 
-    from csijax.evaluation.runs import train
     from csijax.reporting.scores import describe_run
+    from csijax.runs.crossval import train
 
     print(describe_run(train(**options)))
     folder = Path(flags.workdir)

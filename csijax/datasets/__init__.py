@@ -1,7 +1,7 @@
 """From a folder of captures to labelled recordings in shards, one set per person."""
 
+from csijax.datasets.dataset import PreparedDataset
 from csijax.datasets.preparation import prepare
-from csijax.datasets.prepared import PreparedDataset
 from csijax.datasets.recording import Recording
 from csijax.datasets.simulator import simulate
 

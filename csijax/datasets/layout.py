@@ -7,8 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from csijax.datasets.listing import LabelledFile, Listing, find_files
-from csijax.datasets.pattern import Pattern, Reading
+from csijax.datasets.labels.listing import LabelledFile, Listing, find_files
+from csijax.datasets.labels.pattern import Pattern, Reading
 from csijax.errors import InputError
 
 Fields = Mapping[str, str]

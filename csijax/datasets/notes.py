@@ -3,7 +3,7 @@
 import collections
 from collections.abc import Mapping, Sequence
 
-from csijax.datasets.index import Copies, Index
+from csijax.datasets.storage.index import Copies, Index
 
 
 def notes(index: Index, limit: int | None = 20) -> list[str]:

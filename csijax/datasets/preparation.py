@@ -12,17 +12,17 @@ from typing import Any
 
 from csijax.captures import ReadOptions
 from csijax.captures.timing import ASSUMED_RATE, check_rate
-from csijax.datasets import shards
-from csijax.datasets.batches import Job, Outcome, Stored, read_all
-from csijax.datasets.copies import drop_copies, link_captures
-from csijax.datasets.index import Entry, Index, write_index
-from csijax.datasets.labelling import Labelling
-from csijax.datasets.listing import SIMULATED_MARK, Listing
+from csijax.datasets.dataset import PreparedDataset
+from csijax.datasets.duplicates.identical import drop_copies, link_captures
+from csijax.datasets.duplicates.sketches import Sketches, write_sketches
+from csijax.datasets.labels.labelling import Labelling
+from csijax.datasets.labels.listing import SIMULATED_MARK, Listing
+from csijax.datasets.labels.plan import make_plan
 from csijax.datasets.notes import describe_unused, notes
-from csijax.datasets.plan import make_plan
-from csijax.datasets.prepared import PreparedDataset
-from csijax.datasets.sketches import Sketches, write_sketches
-from csijax.datasets.staging import staged
+from csijax.datasets.reading import Job, Outcome, Stored, read_all
+from csijax.datasets.storage import shards
+from csijax.datasets.storage.index import Entry, Index, write_index
+from csijax.datasets.storage.staging import staged
 from csijax.errors import InputError
 
 _logger = logging.getLogger(__name__)

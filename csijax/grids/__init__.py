@@ -1,5 +1,5 @@
 """One file per published table. `csijax sweep --grid NAME` runs the `get_grid` of NAME.py."""
 
-from csijax.evaluation.sweep_grid import Column, Grid, Protocol, Row, load_grid, rows_of
+from csijax.sweeps.grid import Column, Grid, Protocol, Row, load_grid, rows_of
 
 __all__ = ["Column", "Grid", "Protocol", "Row", "load_grid", "rows_of"]

@@ -13,10 +13,10 @@ from csijax.captures import Capture
 from csijax.captures.packets import take, without_gaps
 from csijax.errors import InputError
 from csijax.files import PathLike
-from csijax.inference.novelty import is_novel, knows_novelty
+from csijax.inference.heads.novelty import is_novel, knows_novelty
 from csijax.inference.predictor import Predictor, load_predictor
 from csijax.signals.activity import LOWEST_RATE, Movement, find_movements
-from csijax.signals.context import as_recording, without_strays
+from csijax.signals.detection.context import as_recording, without_strays
 
 _log = logging.getLogger(__name__)
 

@@ -7,18 +7,10 @@ from typing import Any
 import numpy as np
 
 from csijax.captures import Capture
-from csijax.captures.kind import describe_kind
+from csijax.captures.junk import occupied
+from csijax.captures.kind import describe_kind, hardware_of
 from csijax.errors import InputError
-from csijax.signals.streams import occupied
 
-# The other formats are tables and arrays, which do not say what recorded them.
-_HARDWARE = {
-    "atheros": "Atheros",
-    "esp32": "ESP32",
-    "intel5300": "Intel 5300",
-    "nexmon": "Nexmon",
-    "uabc": "ESP32",
-}
 _SAME_RATE_WITHIN = 1.1
 _MOST_REPEATS = 20  # of each packet, to reach the rate of training
 _USUAL_LENGTH_WITHIN = 5
@@ -45,7 +37,7 @@ class Layout:
     def of(cls, capture: Capture) -> "Layout":
         return cls(
             kind=describe_kind(capture),
-            hardware=_HARDWARE.get(capture.format),
+            hardware=hardware_of(capture),
             quantity=capture.quantity,
             antennas=list(capture.csi.shape[2:]),
             subcarriers=capture.subcarriers.tolist(),
@@ -59,7 +51,7 @@ class Layout:
 
     def taken_from(self, capture: Capture) -> Capture | None:
         """`capture` less the subcarriers and phase that this layout lacks, if it has the rest."""
-        hardware = _HARDWARE.get(capture.format)
+        hardware = hardware_of(capture)
         if (
             (hardware and self.hardware and hardware != self.hardware)
             or capture.quantity != self.quantity

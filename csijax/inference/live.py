@@ -19,7 +19,7 @@ from csijax.files import PathLike
 from csijax.inference.events import Event, Labeller, as_predictor
 from csijax.inference.predictor import Predictor
 from csijax.signals.activity import MARGIN, PAUSE, Movement, Segmenter
-from csijax.signals.packet_levels import PacketLevels
+from csijax.signals.detection.packet_levels import PacketLevels
 
 _log = logging.getLogger(__name__)
 

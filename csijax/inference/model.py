@@ -13,10 +13,10 @@ import numpy as np
 import safetensors.numpy
 
 from csijax.config import Config, as_config, describe
+from csijax.config.serialization import rebuild, upgrade_description
 from csijax.errors import InputError
 from csijax.files import PathLike, check_format_version, read_json, replacing, write_json
 from csijax.inference.classifier import Arrays, Forward
-from csijax.inference.stored_config import rebuild
 
 _log = logging.getLogger(__name__)
 
@@ -114,7 +114,7 @@ def load_model(
         raise InputError(f"{folder / WEIGHTS_FILE} is damaged. {_REMEDY}")
     own = None if config is None else as_config(config)
     try:
-        rebuilt = rebuild(record["config"], own)
+        rebuilt = rebuild(upgrade_description(record["config"]), own)
         classes, facts = tuple(record["classes"]), record["facts"]
         forward = Forward(rebuilt, tuple(record["example_shape"]), len(classes))
     except (KeyError, TypeError, AttributeError, ImportError) as error:

@@ -16,12 +16,13 @@ from csijax.captures.timing import Span, check_duration, check_rate, cut, with_r
 from csijax.config import Config
 from csijax.errors import InputError
 from csijax.files import PathLike
-from csijax.inference.adaptation import adapted
 from csijax.inference.expected_input import ExpectedInput
+from csijax.inference.heads.adaptation import adapted
+from csijax.inference.heads.temperature import tempered
 from csijax.inference.model import Model, load_model
 from csijax.inference.receivers import group_files
-from csijax.inference.temperature import tempered
 from csijax.signals.activity import trim
+from csijax.signals.preprocessing import preprocess
 
 _log = logging.getLogger(__name__)
 
@@ -109,14 +110,12 @@ class Predictor:
 
     def examples(self, captures: Capture | Sequence[Capture]) -> np.ndarray:
         """(example, time, channel) of exactly these packets."""
-        examples = np.asarray(self.model.config.examples(self.conform(captures)), np.float32)
+        examples = preprocess(self.model.config.examples, self.conform(captures))
         if examples.shape[1:] != self.model.example_shape:
             raise InputError(
                 f"it gives examples of shape {examples.shape[1:]}, and the model takes "
                 f"{self.model.example_shape}. Record as for training."
             )
-        if not np.isfinite(examples).all():
-            raise InputError("its values are too large to compute with. Check the file.")
         return examples
 
     def trimmed(self, captures: Sequence[Capture]) -> Sequence[Capture]:

@@ -7,8 +7,8 @@ import jax
 from flax import nnx
 
 from csijax.models.architecture import check_image_shape
-from csijax.models.imagenet import ImageNetArchitecture, he_normal, normalize_rgb
 from csijax.models.layers import BatchNorm, Conv, conv_norm_pool, pytorch_uniform
+from csijax.models.pretrained.imagenet import ImageNetArchitecture, he_normal, normalize_rgb
 
 
 def _conv(before: int, after: int, size: int, stride: int, rngs: nnx.Rngs) -> Conv:

@@ -9,9 +9,9 @@ from flax import nnx
 
 from csijax.errors import InputError
 from csijax.models.architecture import check_image_shape
-from csijax.models.imagenet import ImageNetArchitecture, normalize_rgb
 from csijax.models.layers import BatchNorm, Conv, conv_norm_pool, pytorch_uniform
 from csijax.models.layers.depthwise import DepthwiseConv
+from csijax.models.pretrained.imagenet import ImageNetArchitecture, normalize_rgb
 
 
 @dataclasses.dataclass(frozen=True)

@@ -9,8 +9,8 @@ import numpy as np
 from flax import nnx
 
 from csijax.models.architecture import check_image_shape
-from csijax.models.imagenet import ImageNetArchitecture, he_normal, normalize_rgb
 from csijax.models.layers import Conv, Dropout, max_pool, pytorch_uniform
+from csijax.models.pretrained.imagenet import ImageNetArchitecture, he_normal, normalize_rgb
 
 _GRID = 7  # The side of the last feature map of a 224×224 image.
 _MOST_DOUBLINGS = 3

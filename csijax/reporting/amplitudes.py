@@ -3,8 +3,9 @@
 import numpy as np
 
 from csijax.captures import Capture
+from csijax.captures.junk import occupied
 from csijax.signals.resampling import resample
-from csijax.signals.streams import as_streams, duration, occupied
+from csijax.signals.streams import as_streams, duration
 
 
 def even_amplitudes(capture: Capture, max_samples: int) -> np.ndarray:

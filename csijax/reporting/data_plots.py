@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from scipy.ndimage import uniform_filter1d
 
 from csijax.captures import Capture
-from csijax.datasets.listing import LabelledFile
+from csijax.datasets.labels.listing import LabelledFile
 from csijax.datasets.recording import Recording
 from csijax.reporting.amplitudes import even_amplitudes
 from csijax.reporting.descriptions import count_by_class

@@ -7,10 +7,10 @@ import numpy as np
 
 from csijax.captures import Capture
 from csijax.captures.kind import describe_kind
-from csijax.datasets.index import Index
 from csijax.datasets.names import natural_order
 from csijax.datasets.notes import describe_counts
 from csijax.datasets.recording import Recording
+from csijax.datasets.storage.index import Index
 from csijax.reporting.text_table import display_width
 
 _MAX_VALUES_SHOWN = 8

@@ -4,7 +4,7 @@ import string
 from typing import Any
 
 from csijax.config import describe
-from csijax.inference.stored_config import rebuild
+from csijax.config.serialization import rebuild
 from csijax.reporting.statements import Results
 
 _WORDS = {

@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from csijax.captures import Capture
-from csijax.evaluation.event_scores import Timeline
 from csijax.inference.events import UNKNOWN
 from csijax.reporting.figures import saved_figure
-from csijax.signals.packet_levels import PacketLevels
+from csijax.scoring.event_scores import Timeline
+from csijax.signals.detection.packet_levels import PacketLevels
 
 _ROW_INCHES = 0.22
 _FLOOR = 1e-6

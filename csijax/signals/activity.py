@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 
 from csijax.captures import Capture
 from csijax.captures.packets import take
-from csijax.signals.motion_level import Level
-from csijax.signals.packet_levels import PacketLevels
+from csijax.signals.detection.motion_level import Level
+from csijax.signals.detection.packet_levels import PacketLevels
 
 PAUSE = 2.0  # seconds of stillness that end a movement
 MARGIN = 0.5  # seconds that are kept on each side of a movement when it is cut out

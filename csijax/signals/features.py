@@ -11,9 +11,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from csijax.captures import Capture
+from csijax.captures.junk import occupied
 from csijax.errors import InputError, require_not_negative, require_positive
 from csijax.signals import channel, motion
-from csijax.signals.streams import occupied
 from csijax.signals.velocity import velocity_features
 
 MAX_SAMPLES = 13_000

@@ -8,9 +8,10 @@ import numpy as np
 from scipy import ndimage
 
 from csijax.captures import Capture
+from csijax.captures.junk import occupied
 from csijax.errors import InputError, require_positive
 from csijax.signals.channel import sanitize_phase
-from csijax.signals.streams import amplitudes, as_streams, even_picks, occupied
+from csijax.signals.streams import amplitudes, as_streams, even_picks
 
 _DEVIATION = 0.56  # wavelengths, for a bandwidth of one octave
 _REACH = 3  # deviations

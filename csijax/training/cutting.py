@@ -102,14 +102,9 @@ class _Cutter:
     def _one(self, index: int) -> np.ndarray:
         captures = self._dataset.load(index)
         try:
-            examples = np.asarray(self._cut(captures), np.float32)
-            if examples.ndim != 3 or not examples.size or not np.isfinite(examples).all():
-                raise InputError(
-                    "the config's `examples` must give finite (example, time, channel)."
-                )
+            return self._cut(captures)
         except InputError as error:
             raise InputError(f"Cannot use {self._name(index)}: {error}") from error
-        return examples
 
     def _checked(self, index: int) -> np.ndarray:
         examples = self._one(index)

@@ -6,7 +6,7 @@ import struct
 import numpy as np
 import scipy.io
 
-from csijax.captures import intel
+from csijax.captures.intel import encode
 
 SENDER, STRANGER = "02:00:00:00:00:0a", "02:00:00:00:00:0b"
 CHIP_IDS = {"4339": "0100", "43455c0": "6500", "4358": "adde", "4366c0": "6a00"}
@@ -32,7 +32,7 @@ def _frame(sender, size):
 
 
 def intel_record(csi, seconds):
-    return intel.encode(csi[None], np.array([seconds]))
+    return encode(csi[None], np.array([seconds]))
 
 
 def intel_frame_record(sender):

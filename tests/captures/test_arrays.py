@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import scipy.io
 
-from csijax.captures import ReadOptions, arrays, parse, read
+from csijax.captures import ReadOptions, parse, read
+from csijax.captures.formats import arrays
 from csijax.errors import InputError
 from tests.captures.synthetic import random_csi, saved
 

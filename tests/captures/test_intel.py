@@ -3,7 +3,8 @@ import numpy as np
 import pytest
 import scipy.io
 
-from csijax.captures import ReadOptions, intel, parse, read
+from csijax.captures import ReadOptions, parse, read
+from csijax.captures.intel import encode
 from csijax.errors import InputError
 from tests.captures import synthetic
 
@@ -57,7 +58,7 @@ def test_encoded_files_read_back_here_and_in_csiread(tmp_path, rx, tx):
     csi = synthetic.random_csi(5, 30, rx, tx, limit=127)
     csi[0, -1] = -128 - 128j
     path = tmp_path / "no-extension"
-    path.write_bytes(intel.encode(csi, np.arange(5) / 30))
+    path.write_bytes(encode(csi, np.arange(5) / 30))
     capture = read(path)
     np.testing.assert_array_equal(capture.csi, csi)
     np.testing.assert_allclose(capture.times, np.arange(5) / 30, atol=1e-6)
@@ -70,7 +71,7 @@ def test_encoded_files_read_back_here_and_in_csiread(tmp_path, rx, tx):
 @pytest.mark.parametrize("csi", [np.full((2, 30, 1, 1), 128), np.ones((2, 29, 1, 1))])
 def test_encode_refuses_what_the_format_cannot_hold(csi):
     with pytest.raises(ValueError, match="must"):
-        intel.encode(csi, np.arange(2))
+        encode(csi, np.arange(2))
 
 
 @pytest.mark.parametrize(("order", "chains"), [(0b00_10_01, [2, 0, 1]), (0b00_01_01, [0, 1, 2])])

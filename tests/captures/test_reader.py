@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from csijax.captures import integers, read
+from csijax.captures import read
 from csijax.captures.options import MOST_BYTES
+from csijax.captures.tables import integers
 from csijax.captures.text import read_text
 from csijax.errors import InputError
 from tests.captures import synthetic

@@ -6,8 +6,8 @@ import pytest
 
 import csijax
 from csijax.datasets import prepare
+from csijax.datasets.labels.plan import make_plan
 from csijax.datasets.layouts import get_layout, widar3
-from csijax.datasets.plan import make_plan
 
 BVP_TAIL = "1-1e-07-100-20-100000-L0.mat"
 

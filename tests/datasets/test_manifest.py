@@ -8,9 +8,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from csijax.captures.timing import Span
-from csijax.datasets import prepare, typed_table
-from csijax.datasets.manifest import list_manifest
-from csijax.datasets.manifest_table import read_rows
+from csijax.datasets import prepare
+from csijax.datasets.labels import typed_table
+from csijax.datasets.labels.manifest import list_manifest
+from csijax.datasets.labels.manifest_table import read_rows
 from csijax.errors import InputError
 from tests.datasets.files import write_amplitudes, write_capture, write_captures, write_manifest
 

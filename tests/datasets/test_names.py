@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from csijax.datasets.names import merge_spellings, natural_order
-from csijax.datasets.shards import split_names
+from csijax.datasets.storage.shards import split_names
 
 
 @pytest.mark.parametrize(

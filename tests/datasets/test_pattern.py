@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from csijax.datasets.pattern import Pattern, list_pattern
+from csijax.datasets.labels.pattern import Pattern, list_pattern
 from csijax.errors import InputError
 
 

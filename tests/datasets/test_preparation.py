@@ -10,9 +10,11 @@ import numpy as np
 import pytest
 
 import csijax
-from csijax.datasets import PreparedDataset, batches, prepare, shards
-from csijax.datasets.index import INDEX_FILE
-from csijax.datasets.staging import staged
+from csijax.datasets import PreparedDataset, prepare
+from csijax.datasets import reading as batches
+from csijax.datasets.storage import shards
+from csijax.datasets.storage.index import INDEX_FILE
+from csijax.datasets.storage.staging import staged
 from csijax.errors import InputError
 from tests.datasets.files import write_amplitudes, write_capture, write_captures, write_manifest
 

@@ -10,8 +10,8 @@ from scipy import stats
 
 from csijax.cli.main import main
 from csijax.errors import InputError
-from csijax.evaluation.comparison import compare
-from csijax.evaluation.paired import holm, paired_difference
+from csijax.runs.compare import compare
+from csijax.scoring.paired import holm, paired_difference
 from tests.reporting.made_up import made_up_run
 
 PEOPLE = [f"p{number}" for number in range(10)]

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.calibration import calibration_curve
 
-from csijax.evaluation.confidence import Predictions
+from csijax.inference.heads.temperature import fit_temperature, tempered
 from csijax.inference.model import load_model
-from csijax.inference.temperature import fit_temperature, tempered
+from csijax.scoring.confidence import Predictions
 
 
 def overconfident(factor, count=3000):

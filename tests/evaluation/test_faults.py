@@ -12,7 +12,7 @@ import pytest
 import csijax
 from csijax.cli.main import main
 from csijax.errors import InputError
-from csijax.evaluation.workdir import Workdir
+from csijax.runs.workdir import Workdir
 from csijax.training.checkpoints import Checkpoints
 from csijax.training.progress import Progress
 from csijax.training.runtime import Runtime

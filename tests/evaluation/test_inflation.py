@@ -5,8 +5,8 @@ import pytest
 
 from csijax.cli.main import main
 from csijax.datasets import PreparedDataset
-from csijax.evaluation import runs
-from csijax.evaluation.inflation import SPLITS
+from csijax.runs import crossval as runs
+from csijax.sweeps.inflation import SPLITS
 from tests.evaluation.quick_recipe import QUICK_RECIPE
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from csijax.evaluation.intervals import person_interval
+from csijax.scoring.intervals import person_interval
 
 
 def confusions(right, each=40):

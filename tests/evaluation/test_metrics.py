@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as reference
 
-from csijax.evaluation import metrics
+from csijax.scoring import metrics
 
 pairs = st.lists(st.tuples(st.sampled_from("abcd"), st.sampled_from("bcde")), min_size=1)
 

@@ -7,12 +7,12 @@ import pytest
 
 import csijax
 from csijax.config import describe, load_config
-from csijax.config_changes import with_changes
-from csijax.evaluation.sweep_cells import plan_cells
+from csijax.config.overrides import with_changes
+from csijax.config.serialization import rebuild
 from csijax.grids import load_grid
 from csijax.inference.predictor import load_predictor
-from csijax.inference.stored_config import rebuild
 from csijax.signals.examples import Windows
+from csijax.sweeps.cells import plan_cells
 from csijax.training.batches import Batch
 from csijax.training.step import Steps, Timetable
 

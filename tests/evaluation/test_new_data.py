@@ -10,11 +10,11 @@ import pytest
 from csijax import InputError, crossval, read
 from csijax.cli.main import main
 from csijax.datasets import PreparedDataset, prepare
-from csijax.evaluation.calibration import calibrate
-from csijax.evaluation.few_shot import earliest_first
-from csijax.evaluation.new_data import evaluate
 from csijax.inference.model import load_model
 from csijax.inference.predictor import load_predictor, predict
+from csijax.runs.calibrate import calibrate
+from csijax.runs.evaluate import evaluate
+from csijax.runs.few_shot import earliest_first
 from tests import tiny
 
 FOLD = {"fold": 3, "config": tiny.__file__}  # It has not seen person4.

@@ -13,10 +13,10 @@ from csijax.cli.main import main
 from csijax.config import describe
 from csijax.datasets import PreparedDataset
 from csijax.errors import InputError
-from csijax.evaluation import runs
-from csijax.evaluation.sweep import sweep
-from csijax.evaluation.sweep_cells import plan_cells
 from csijax.grids import Column, Grid, Protocol, Row, load_grid, rows_of
+from csijax.runs import crossval as runs
+from csijax.sweeps.cells import plan_cells
+from csijax.sweeps.sweep import sweep
 from tests.reporting.made_up import made_up_run
 
 ROOT = Path(__file__).parents[2]

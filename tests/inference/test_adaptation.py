@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from sklearn.linear_model import Ridge
 from sklearn.metrics import balanced_accuracy_score
 
-from csijax.inference.adaptation import Evidence
+from csijax.inference.heads.adaptation import Evidence
 
 
 def evidence(classes, seed=0, features=20):

@@ -6,9 +6,9 @@ import pytest
 
 from csijax import Capture, InputError
 from csijax.datasets import prepare
-from csijax.evaluation.deployment import describe_input
 from csijax.inference.expected_input import ExpectedInput, Layout
 from csijax.inference.receivers import group_files, receiver_mark
+from csijax.runs.deployment import describe_input
 
 
 def capture(format="esp32", subcarriers=range(-26, 27), rx=1, rate=50, seconds=4, phase=True):

@@ -12,7 +12,7 @@ import safetensors.numpy
 from csijax import Capture, read
 from csijax.cli.main import main
 from csijax.inference.expected_input import Layout
-from csijax.inference.exporting import export_predictor
+from csijax.inference.export import export_predictor
 from csijax.inference.predictor import load_predictor
 from csijax.inference.traced_examples import Packets, mean_score
 from csijax.signals.examples import Series, Whole, Windows
@@ -93,7 +93,7 @@ def test_examples_cut_in_jax_are_those_of_training(examples):
 def test_a_config_that_cuts_outside_jax_exports_from_its_examples(
     tiny_folds, tiny_captures, monkeypatch, said
 ):
-    monkeypatch.setattr("csijax.inference.exporting.is_traceable", lambda *_: False)
+    monkeypatch.setattr("csijax.inference.export.is_traceable", lambda *_: False)
     predictor = load_predictor(tiny_folds[0], 0, tiny.__file__)
     exported, _ = export_predictor(predictor)
     assert "takes examples" in said()

@@ -5,8 +5,8 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from csijax.datasets import PreparedDataset
+from csijax.inference.heads.novelty import Known, also_knowing, is_novel, points_of, threshold_for
 from csijax.inference.model import load_model
-from csijax.inference.novelty import Known, also_knowing, is_novel, points_of, threshold_for
 
 
 @pytest.mark.parametrize(("count", "features"), [(200, 10), (30, 100)])

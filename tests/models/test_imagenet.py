@@ -13,13 +13,13 @@ from flax import nnx
 from csijax.config import Config
 from csijax.errors import InputError
 from csijax.imaging import Imaging
-from csijax.models.imagenet import normalize_rgb
 from csijax.models.layers.depthwise import depthwise_convolve
+from csijax.models.pretrained.imagenet import normalize_rgb
+from csijax.models.pretrained.torch_weights import copy_weights, torch_variables
+from csijax.models.pretrained.weight_files import read_weights
 from csijax.models.resnet import ResNet18, ResNet50
 from csijax.models.shufflenet import ShuffleNet
-from csijax.models.torch_weights import copy_weights, torch_variables
 from csijax.models.vgg import Vgg19
-from csijax.models.weight_files import read_weights
 from csijax.signals.examples import Series
 from csijax.training.step import Steps
 

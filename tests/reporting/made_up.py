@@ -3,9 +3,9 @@
 import numpy as np
 
 from csijax.datasets import Recording, splits
-from csijax.evaluation.results import Plan, prediction_rows, summarize
-from csijax.evaluation.workdir import FORMAT_VERSION, FoldResult
 from csijax.files import write_csv, write_json
+from csijax.runs.workdir import FORMAT_VERSION, FoldResult
+from csijax.scoring.results import Plan, prediction_rows, summarize
 
 AWKWARD_NAMES = (
     "<script>document.title = 'ran'</script>",

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from csijax import Capture, InputError, read
 from csijax.captures import parse
 from csijax.captures.packets import take
-from csijax.datasets.body import ACTIVITIES
 from csijax.datasets.simulator import simulate_session
+from csijax.datasets.simulator.body import ACTIVITIES
 from csijax.signals.activity import MARGIN, PAUSE, Movement, Segmenter, find_movements, trim
-from csijax.signals.context import as_recording, without_strays
-from csijax.signals.packet_levels import PacketLevels
+from csijax.signals.detection.context import as_recording, without_strays
+from csijax.signals.detection.packet_levels import PacketLevels
 
 
 @pytest.fixture(scope="module")

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 
 import csijax
 from csijax.captures import Capture
+from csijax.captures.junk import occupied
 from csijax.signals.examples import Series, Whole, Windows
 from csijax.signals.resampling import resample
-from csijax.signals.streams import occupied
 
 
 def capture(values, times):

@@ -1,0 +1,148 @@
+"""Reads a split that another tool made: a table of recording and split."""
+
+import collections
+import functools
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from csijax.auditing.locating import Paths, split_segment
+from csijax.auditing.sides import TEST, TRAIN, VALIDATION, Placement, Sides, Split
+from csijax.captures.timing import Span
+from csijax.datasets import Recording
+from csijax.datasets.labels.typed_table import Schema, Table, read_table
+from csijax.datasets.labels.typed_times import parse_spans
+from csijax.datasets.names import fold
+from csijax.errors import InputError
+
+_NAME_COLUMNS = ["recording", "path", "file", "filename"]
+_WINDOW_COLUMNS = [("start", "end"), ("window_start", "window_end")]
+_SCHEMA = Schema(
+    "assignment",
+    required=[_NAME_COLUMNS, ["split"]],
+    optional=["fold", *(column for pair in _WINDOW_COLUMNS for column in pair)],
+)
+_SIDES = {
+    "training": TRAIN,
+    "testing": TEST,
+    **dict.fromkeys(["val", "valid", "dev"], VALIDATION),
+    **dict.fromkeys(["unused", "excluded", "none"], ""),
+}
+
+
+def read_assignment(
+    path: Path, recordings: Sequence[Recording], unused: Mapping[str, str]
+) -> Split:
+    """The split in `path`. `unused` has the reason why `prepare` left out each other file."""
+    table = read_table(path, _SCHEMA)
+    column = next(name for name in _NAME_COLUMNS if name in table.columns)
+    windows = _windows(path, table)
+    locator = _Locator(recordings, unused)
+    tidied = functools.cache(fold)
+    folds: dict[str, list[Placement]] = collections.defaultdict(list)
+    for line, row in table.rows.items():
+        side = tidied(row["split"])
+        if not (side and row[column]):
+            blank = column if side else "split"
+            raise InputError(f"{path}, line {line} has no {blank}. Fill it in, or delete the row.")
+        if side := _SIDES.get(side, side):
+            try:
+                found = locator.find(row[column], windows[line])
+            except InputError as error:
+                raise InputError(f"{path}, line {line}: {error}") from None
+            folds[tidied(row.get("fold", ""))] += [Placement(r, side, w) for r, w in found]
+    separate = _separate_folds(folds)
+    for sides in separate:
+        if len(sides.names) < 2:
+            where = f"{path}, fold {sides.name}," if sides.name else str(path)
+            raise InputError(
+                f"{where} has {f'only {min(sides.names)} rows' if sides.names else 'no usable row'}"
+                ". List the recordings of every side, with train or test in the column split."
+            )
+    return Split(_describe(path, separate, len(recordings)), separate, unchecked=locator.unchecked)
+
+
+def _windows(path: Path, table: Table) -> Mapping[int, Span | None]:
+    for start, end in _WINDOW_COLUMNS:
+        if (start in table.columns) != (end in table.columns):
+            raise InputError(f"{path} has only one of the columns {start} and {end}. Give both.")
+        if start in table.columns:
+            times = {line: (row[start], row[end]) for line, row in table.rows.items()}
+            return parse_spans(path, times, table.delimiter)
+    return dict.fromkeys(table.rows)
+
+
+def _separate_folds(folds: Mapping[str, Sequence[Placement]]) -> list[Sides]:
+    """Folds are splits of their own only if they place the same things again.
+
+    Otherwise the column merely numbers the parts of one split, and would hide its leaks.
+    """
+    placed = [{(own.recording.name, own.window) for own in fold} for fold in folds.values()]
+    if len(set().union(*placed)) == sum(map(len, placed)):
+        return [Sides("", [placement for fold in folds.values() for placement in fold])]
+    # A test set that is held out of every fold has no fold of its own.
+    common = folds.get("", [])
+    return [Sides(name, [*own, *common]) for name, own in folds.items() if name]
+
+
+def _describe(path: Path, folds: Sequence[Sides], total: int) -> str:
+    placed = len({name for sides in folds for name in sides.by_recording})
+    if len(folds) > 1:
+        parts = f"{len(folds)} folds"
+    else:
+        counts = collections.Counter(side for own in folds[0].by_recording.values() for side in own)
+        parts = ", ".join(f"{side} {count:,}" for side, count in sorted(counts.items()))
+    return f"{path} places {placed:,} of the {total:,} recordings: {parts}."
+
+
+class _Locator:
+    def __init__(self, recordings: Sequence[Recording], unused: Mapping[str, str]) -> None:
+        self.unchecked: dict[str, str] = {}
+        self._unused = unused
+        self._by_path: dict[str, dict[Span | None, Recording]] = collections.defaultdict(dict)
+        for recording in recordings:
+            path, span = split_segment(recording.name)
+            self._by_path[path][span] = recording
+        self._paths = Paths([*self._by_path, *(split_segment(name)[0] for name in unused)])
+        self._file = functools.cache(self._find_file)
+
+    def find(self, typed: str, window: Span | None) -> list[tuple[Recording, Span | None]]:
+        """The recordings that a row means, each with its window. An unusable file has none."""
+        path, span = self._file(typed)
+        parts = self._by_path.get(path, {})
+        if span in parts:
+            return [(parts[span], window)]
+        name = f"{path}#{span}" if span else path
+        if name in self._unused or not parts:
+            self.unchecked[name] = self._unused.get(name, "none of its segments could be used")
+            return []
+        # The row cuts the file in another way than the dataset does.
+        if span and window:
+            window = Span(span.start + window.start, span.start + window.end)
+        window = window or span
+        found = [
+            (recording, window)
+            for own, recording in parts.items()
+            if not (own and window) or (own.start < window.end and window.start < own.end)
+        ]
+        if not found:
+            raise InputError(
+                f"{window} lies in no segment of {path}. Give seconds from the file's first "
+                f"packet, or name the segment, such as {next(iter(parts.values())).name}."
+            )
+        return found
+
+    def _find_file(self, typed: str) -> tuple[str, Span | None]:
+        path, span = split_segment(typed)
+        found = self._paths.find(path)
+        found = [own for own in found if own in self._by_path] or found
+        if len(found) > 1:
+            raise InputError(
+                f"{typed!r} could be {found[0]} or {found[1]}. Give its whole path below SOURCE."
+            )
+        if not found:
+            raise InputError(
+                f"the dataset has no recording {typed!r}. Give its path below SOURCE, such as "
+                f"{next(iter(self._by_path))!r} (of several receivers, the first), "
+                "or delete the row."
+            )
+        return found[0], span

@@ -1,0 +1,74 @@
+"""`audit`: a prepared dataset, and perhaps a split of it, in; leaks and cautions out."""
+
+from pathlib import Path
+
+from csijax.auditing.assignment import read_assignment
+from csijax.auditing.cautions import narrow_classes, time_blocks
+from csijax.auditing.copy_findings import copy_findings
+from csijax.auditing.findings import Audit, Case, Finding
+from csijax.auditing.run_split import RESULTS_FILE, read_run_split
+from csijax.auditing.shared import shared_captures, shared_people
+from csijax.auditing.sides import Split, by_person
+from csijax.datasets import PreparedDataset
+from csijax.files import PathLike, write_json
+
+AUDIT_FILE = "audit.json"
+
+
+def audit(
+    data: PathLike, assignment: PathLike | None = None, workdir: PathLike | None = None
+) -> Audit:
+    """Looks for leaks in a dataset, and in a split of it.
+
+    Args:
+        data: A folder that `prepare` wrote.
+        assignment: A table with the columns `recording` and `split`, and optionally `start` and
+            `end` for windows and `fold` for a cross-validation.
+        workdir: Where to write `audit.json`. If it holds a finished run and there is no
+            `assignment`, that run's split is checked.
+    """
+    dataset = PreparedDataset(data)
+    split = _split(dataset, assignment, workdir)
+    findings = [
+        *shared_people(split),
+        *shared_captures(split),
+        *copy_findings(dataset, split),
+        *narrow_classes(dataset.recordings),
+        *time_blocks(dataset.index.entries),
+        *_unchecked(split),
+    ]
+    findings.sort(key=lambda finding: finding.severity != "leak")
+    result = Audit(dataset.fingerprint, [_describe(data, dataset), split.description], findings)
+    if workdir is not None:
+        write_json(Path(workdir, AUDIT_FILE), result.as_dict())
+    return result
+
+
+def _split(
+    dataset: PreparedDataset, assignment: PathLike | None, workdir: PathLike | None
+) -> Split:
+    dropped = [copy for group in dataset.copies for copy in group.recordings[1:]]
+    recordings = [*dataset.recordings, *dropped]
+    if assignment is not None:
+        return read_assignment(Path(assignment), recordings, dataset.index.unused)
+    if workdir is not None and Path(workdir, RESULTS_FILE).exists():
+        return read_run_split(Path(workdir), dataset)
+    return by_person(recordings)
+
+
+def _describe(data: PathLike, dataset: PreparedDataset) -> str:
+    people = {recording.subject for recording in dataset.recordings}
+    classes = {recording.label for recording in dataset.recordings}
+    untimed = sum(entry.started is None for entry in dataset.index.entries)
+    text = (
+        f"{data} holds {len(dataset.recordings):,}{' simulated' * dataset.simulated} recordings: "
+        f"{len(people):,} people, {len(classes):,} classes."
+    )
+    return text + (f" {untimed:,} have no clock, so their order is unknown." if untimed else "")
+
+
+def _unchecked(split: Split) -> list[Finding]:
+    cases = [Case(reason, {"file": [name]}) for name, reason in split.unchecked.items()]
+    summary = "files in the split that `prepare` could not use, and so were not checked"
+    remedy = "Take them out of the split, or mend them and run `csijax prepare` again."
+    return [Finding("unchecked", "caution", summary, remedy, cases)] if cases else []

@@ -1,0 +1,89 @@
+"""A split as the audit sees it: on which side each recording, or each window of one, lies."""
+
+import collections
+import dataclasses
+import functools
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from typing import NamedTuple
+
+from csijax.auditing.findings import Severity
+from csijax.auditing.grouping import grouped
+from csijax.captures.timing import Span
+from csijax.datasets import Recording
+
+TRAIN, VALIDATION, TEST = "train", "validation", "test"
+
+
+class Placement(NamedTuple):
+    """`window` is None for the whole recording, and may be in any unit."""
+
+    recording: Recording
+    side: str
+    window: Span | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Sides:
+    """One fold. `name` is empty if the split has no other."""
+
+    name: str
+    placements: Sequence[Placement]
+
+    @functools.cached_property
+    def names(self) -> Set[str]:
+        return {placement.side for placement in self.placements}
+
+    @functools.cached_property
+    def by_recording(self) -> Mapping[str, Set[str]]:
+        sides = collections.defaultdict(set)
+        for placement in self.placements:
+            sides[placement.recording.name].add(placement.side)
+        return dict(sides)
+
+    def straddling(self, key: Callable[[Recording], str]) -> dict[str, list[Placement]]:
+        """The placements of each person, capture or other key that is on several sides."""
+        groups = grouped(self.placements, lambda placement: key(placement.recording))
+        return {
+            name: group
+            for name, group in groups.items()
+            if any(placement.side != group[0].side for placement in group)
+        }
+
+    def separates(self, copies: Iterable[Recording]) -> bool:
+        """Whether it is a leak that these recordings hold the same packets."""
+        placed = [self.by_recording[own.name] for own in copies if own.name in self.by_recording]
+        return len(placed) > 1 and self.severity(set[str]().union(*placed)) == "leak"
+
+    def severity(self, sharing: Set[str]) -> Severity:
+        """What it means that these sides have something in common."""
+        spares_test = TEST in self.names and sharing == {TRAIN, VALIDATION}
+        return "leak" if len(sharing) > 1 and not spares_test else "caution"
+
+
+@dataclasses.dataclass(frozen=True)
+class Split:
+    """The folds to check.
+
+    Attributes:
+        description: Where they come from, in a sentence.
+        is_by_person: Whether none was given, so that each person counts as a side.
+        unchecked: The files that it names and that `prepare` could not use, with the reason.
+    """
+
+    description: str
+    folds: Sequence[Sides]
+    is_by_person: bool = False
+    unchecked: Mapping[str, str] = dataclasses.field(default_factory=dict)
+
+
+def by_person(recordings: Iterable[Recording]) -> Split:
+    placements = [Placement(recording, recording.subject) for recording in recordings]
+    description = "No split was given, so a leak is the same packets under two people."
+    return Split(description, [Sides("", placements)], is_by_person=True)
+
+
+def names_by_side(placements: Iterable[Placement]) -> dict[str, list[str]]:
+    names: dict[str, dict[str, None]] = collections.defaultdict(dict)
+    for placement in placements:
+        names[placement.side][placement.recording.name] = None
+    return {side: list(own) for side, own in names.items()}

@@ -1,0 +1,127 @@
+"""Splitting an ESP32 log into rows and picking out their fields, all rows at once."""
+
+import dataclasses
+import re
+
+import numpy as np
+
+from csijax.captures import clock
+from csijax.captures.formats import records
+from csijax.captures.tables import integers
+from csijax.errors import InputError
+
+_MARK = b"CSI_DATA,"
+_AS_PRINTED = re.compile(_MARK + rb"\w*,[\w:]{17},-?\d+,\d")
+_SHORTEST_ARRAY = 50
+_ARRAY_END = re.compile(rb"\](?<=[-\d, ]{%d}\])" % _SHORTEST_ARRAY)
+_DECIMAL_COMMA = re.compile(r'(?<=[;\t|"])(\d+),(?=\d+[;\t|"])')
+
+# How many columns lie between the mark and the array.
+_CSI_TOOL_COLUMNS, _CLASSIC_COLUMNS, _WIFI_6_COLUMNS = 24, 23, 13
+# Positions among them.
+_SENDER, _SECONDARY_CHANNEL, _CLASSIC_TIME, _WIFI_6_TIME = 1, 16, 17, 8
+
+_MOST_DIGITS = 10
+_ADDRESS_CHARACTERS = 17
+_HEX_VALUES = np.full(256, -1)
+_HEX_VALUES[list(b"0123456789abcdefABCDEF")] = [*range(16), *range(10, 16)]
+_HEX_POSITIONS = np.flatnonzero(np.arange(_ADDRESS_CHARACTERS) % 3 != 2)
+
+
+@dataclasses.dataclass(frozen=True)
+class Rows:
+    """One entry for each row that was begun. The others mean nothing where `is_whole` is false."""
+
+    is_whole: np.ndarray
+    senders: np.ndarray
+    seconds: np.ndarray
+    is_classic: np.ndarray
+    is_csi_tool: np.ndarray
+    has_secondary_channel: np.ndarray
+    first_word_invalid: np.ndarray
+    lengths: np.ndarray
+    buffers: integers.Rows
+    unmarked: int  # how many more rows lost their beginning
+
+
+def split(text: str) -> Rows:
+    """Rows begin at the mark, not at a line break, so that one run into a cut one survives."""
+    log = text.encode()
+    if not _AS_PRINTED.search(log, endpos=1 << 16):
+        log = integers.with_commas(_DECIMAL_COMMA.sub(r"\1.", text)).upper()
+    heads, arrays = [], []
+    before, *rows = log.split(_MARK)
+    between = [before]
+    # A header can have the mark as a column's name.
+    for row in rows[before[-4:].lower() == b"len," :]:
+        head, _, rest = row.partition(b"[")
+        array, closed, after = rest.partition(b"]")
+        if len(after) > _SHORTEST_ARRAY:
+            between.append(after)
+        heads.append(head)
+        arrays.append(array if closed else b"")
+
+    fields = _Fields(heads)
+    is_csi_tool = fields.counts == _CSI_TOOL_COLUMNS
+    is_classic = is_csi_tool | (fields.counts == _CLASSIC_COLUMNS)
+    is_whole = is_classic | (fields.counts == _WIFI_6_COLUMNS)
+    if not is_whole.any():
+        raise InputError(
+            "No row has the columns that ESP32-CSI-Tool or esp-csi prints. Give the log with its "
+            "columns and numbers as the tool wrote them."
+        )
+    senders = fields.address(_SENDER)
+    microseconds = fields.integer(np.where(is_classic, _CLASSIC_TIME, _WIFI_6_TIME))
+    secondary = np.where(is_classic, fields.integer(_SECONDARY_CHANNEL), 0)
+    # ESP32-CSI-Tool ends on the length; esp-csi on the length and the first-word flag.
+    last = fields.integer(fields.counts - 1)
+    lengths = np.where(is_csi_tool, last, fields.integer(fields.counts - 2))
+    return Rows(
+        is_whole=is_whole & (senders >= 0) & ~np.isnan(microseconds + secondary + lengths),
+        senders=senders,
+        # Some versions print the counter as a signed number.
+        seconds=microseconds / 1e6 + clock.COUNTER_PERIOD * (microseconds < 0),
+        is_classic=is_classic,
+        is_csi_tool=is_csi_tool,
+        has_secondary_channel=secondary > 0,
+        first_word_invalid=is_csi_tool | (last != 0),
+        lengths=lengths,
+        buffers=integers.parse_rows(arrays),
+        unmarked=len(_ARRAY_END.findall(b"\n".join(between))),
+    )
+
+
+class _Fields:
+    """The fields of some rows, each field ended by a comma."""
+
+    def __init__(self, rows: list[bytes]) -> None:
+        margin = b" " * _ADDRESS_CHARACTERS
+        self._text = b",".join([margin, *rows, b""])
+        self._commas = records.search(self._text, lambda octets: octets == ord(","))
+        self._firsts = self._commas.searchsorted(integers.row_starts(rows) + len(margin))
+        self.counts = np.diff(self._firsts) - 1
+
+    def _ends(self, column: np.ndarray | int, width: int) -> tuple[np.ndarray, np.ndarray]:
+        """The last `width` characters up to the end of each row's field, and the field's size."""
+        before = self._firsts[:-1] + column
+        start, end = (self._commas.take(before + side, mode="clip") for side in (0, 1))
+        return records.gather_rows(self._text, end - width, width), end - start - 1
+
+    def integer(self, column: np.ndarray | int) -> np.ndarray:
+        """As floats, with NaN for anything but an integer."""
+        characters, sizes = self._ends(column, _MOST_DIGITS + 1)
+        places = np.arange(_MOST_DIGITS, -1, -1)[:, None]
+        characters = np.ascontiguousarray(characters.T)
+        is_sign = (characters == ord("-")) & (places == sizes - 1)
+        digits = (characters - ord("0")) * ((places < sizes) & ~is_sign)
+        negative = is_sign.any(axis=0)
+        valid = (digits.max(axis=0) < 10) & (sizes > negative) & (sizes <= _MOST_DIGITS + negative)
+        magnitude = (digits * 10.0**places).sum(axis=0)
+        return np.where(valid, np.where(negative, -magnitude, magnitude), np.nan)
+
+    def address(self, column: int) -> np.ndarray:
+        """MAC addresses as integers, negative for anything else."""
+        characters, sizes = self._ends(column, _ADDRESS_CHARACTERS)
+        nibbles = _HEX_VALUES.take(characters.T[_HEX_POSITIONS])
+        valid = (sizes == _ADDRESS_CHARACTERS) & (nibbles.min(axis=0) >= 0)
+        return np.where(valid, (nibbles << np.arange(44, -1, -4)[:, None]).sum(axis=0), -1)

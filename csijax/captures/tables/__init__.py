@@ -1,0 +1,1 @@
+"""Finding the CSI and its timestamps among the columns of a table or array."""

@@ -1,0 +1,107 @@
+"""A recipe: everything about a run except its data and its split."""
+
+import dataclasses
+from collections.abc import Callable
+
+import jax
+
+from csijax.errors import (
+    InputError,
+    require_not_negative,
+    require_positive,
+    require_share,
+    unknown_name,
+)
+from csijax.models.architecture import Architecture, Estimator
+from csijax.signals.augmentation import Augmentation
+from csijax.signals.examples import Examples
+
+SCHEDULES = ("exponential", "one_cycle")
+PRECISIONS = ("float32", "bfloat16")
+SEEDS = 2**30
+
+# With `epochs=None`: enough updates for a small dataset, and enough passes over a large one.
+_AUTOMATIC_STEPS = 1000
+_AUTOMATIC_EPOCHS = 60
+
+
+@dataclasses.dataclass(frozen=True)
+class Optimizer:
+    """Adam with decoupled weight decay.
+
+    Attributes:
+        schedule: "exponential" multiplies the rate by `decay` after each epoch. "one_cycle" raises
+            it over the first tenth of training and then lowers it to zero.
+    """
+
+    learning_rate: float = 1e-3
+    schedule: str = "exponential"
+    decay: float = 1.0
+    beta1: float = 0.9
+    beta2: float = 0.999
+    epsilon: float = 1e-8
+    weight_decay: float = 0.0
+
+    def __post_init__(self) -> None:
+        require_positive(self, "learning_rate", "decay", "epsilon")
+        require_share(self, "beta1", "beta2")
+        require_not_negative(self, "weight_decay")
+        if self.schedule not in SCHEDULES:
+            raise unknown_name("schedule", self.schedule, SCHEDULES)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Config:
+    """The stages of a recipe, in the order in which a recording meets them.
+
+    Attributes:
+        examples: Cuts a recording into examples of shape (time, channel).
+        standardize: Whether to give each channel zero mean and unit variance over the training set.
+        augmentation: Random changes in training: (key, signals, targets) → (signals, targets).
+        imaging: Signals to images, or None for a model that takes signals.
+        model: The network, or a classical model, which uses none of the fields below but `seed`.
+        precision: The network's arithmetic in training. Weights and predictions stay float32.
+        epochs: Passes over the training examples. None suits the number to the data's size.
+        max_steps: Ends training after this many updates, if the epochs have not ended it.
+        seed: Decides the split, the first weights, the batches and the augmentation.
+        name: The config's file, without its folder and suffix.
+        source: A digest of the code in that file, if it is a user's own.
+    """
+
+    examples: Examples
+    standardize: bool = False
+    augmentation: Callable[[jax.Array, jax.Array, jax.Array], tuple[jax.Array, jax.Array]] = (
+        dataclasses.field(default_factory=Augmentation)
+    )
+    imaging: Callable[[jax.Array], jax.Array] | None = None
+    model: Architecture | Estimator
+    precision: str = "float32"
+    optimizer: Optimizer = Optimizer()
+    label_smoothing: float = 0.0
+    epochs: int | None = None
+    max_steps: int | None = None
+    batch_size: int = 32
+    seed: int = 0
+    name: str = "custom"
+    source: str | None = None
+
+    def __post_init__(self) -> None:
+        require_positive(self, "epochs", "max_steps", "batch_size")
+        require_share(self, "label_smoothing")
+        if self.precision not in PRECISIONS:
+            raise unknown_name("precision", self.precision, PRECISIONS)
+        is_model = hasattr(self.model, "build") or isinstance(self.model, Estimator)
+        if isinstance(self.model, type) or not is_model:
+            raise InputError(
+                "model must be an object whose build(input_shape, num_classes, rngs) returns the "
+                "Flax module, not the module or a class. docs/plugins.md has an example."
+            )
+        if not 0 <= self.seed < SEEDS:
+            raise InputError(f"seed must be from 0 to {SEEDS - 1}, not {self.seed}.")
+
+    def steps(self, examples: int) -> int:
+        """How many updates a training set of this many examples gets."""
+        steps = -(-(self.epochs or _AUTOMATIC_EPOCHS) * examples // self.batch_size)
+        if self.epochs is None:
+            steps = max(steps, _AUTOMATIC_STEPS)
+        return min(steps, self.max_steps or steps)

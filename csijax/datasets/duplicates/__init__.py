@@ -1,0 +1,1 @@
+"""Finding recordings that hold the same packets."""

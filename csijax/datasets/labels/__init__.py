@@ -1,0 +1,1 @@
+"""Who did what in each file, from a path pattern or a manifest."""

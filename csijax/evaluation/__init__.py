@@ -1,1 +1,0 @@
-"""Runs: folds in, scores out."""

@@ -1,0 +1,1 @@
+"""Stages that are fitted on top of a trained classifier."""

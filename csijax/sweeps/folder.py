@@ -1,0 +1,72 @@
+"""The files of a sweep: its tables, and a run folder for each job."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from csijax.config import describe
+from csijax.datasets import PreparedDataset, selection
+from csijax.errors import InputError
+from csijax.files import PathLike, check_format_version, read_json, write_json
+from csijax.sweeps.cells import Job
+
+FORMAT_VERSION = 1
+
+_REMEDY = "Restore it, or choose a new --workdir."
+
+
+class SweepFolder:
+    """A sweep's folder. It belongs to one dataset and selection, and holds any grids on them.
+
+    Attributes:
+        data: What is known of the data. It is empty until a sweep has been given some.
+    """
+
+    def __init__(self, path: PathLike) -> None:
+        self.path = Path(path)
+        self._record = self.path / "sweep.json"
+        self.data: dict[str, Any] = {}
+        # Listed first: a process that starts at the same moment writes the record before all else.
+        is_used = any(self.path.glob("[!.]*"))
+        if self._record.exists():
+            stored = read_json(self._record, _REMEDY)
+            check_format_version(stored, FORMAT_VERSION, self.path)
+            self.data = stored.get("data", {})
+        elif is_used:
+            raise InputError(f"{self.path} holds other files. Choose an empty or new --workdir.")
+
+    def claim(self, dataset: PreparedDataset | None, select: selection.Selection) -> None:
+        """Takes the folder, unless it belongs to other data."""
+        if dataset is not None:
+            data = _data_facts(dataset, select)
+            for key, what in (("fingerprint", "data"), ("select", "selection")):
+                if self.data and self.data.get(key) != data[key]:
+                    raise InputError(
+                        f"{self.path} holds a sweep whose {what} differs: {self.data.get(key)} "
+                        f"there, {data[key]} now. Choose a new --workdir."
+                    )
+            self.data = data
+        write_json(self._record, {"format_version": FORMAT_VERSION, "data": self.data})
+
+    def results(self, job: Job) -> dict[str, Any] | None:
+        """What the job's folder holds, if that was run with the job's config."""
+        try:
+            results = read_json(self.path / job.folder / "results.json", _REMEDY)
+        except (FileNotFoundError, NotADirectoryError, InputError):
+            return None  # The run writes the file again from its folds.
+        is_own = results.get("config") == json.loads(
+            json.dumps(describe(job.config))
+        ) and results.get("data_fingerprint") == self.data.get("fingerprint")
+        return results if is_own else None
+
+
+def _data_facts(dataset: PreparedDataset, select: selection.Selection) -> dict[str, Any]:
+    recordings = [dataset.recordings[i] for i in selection.select(dataset.recordings, select)]
+    return {
+        "name": dataset.path.name,
+        "fingerprint": dataset.fingerprint,
+        "select": {field: sorted(values) for field, values in select.items()},
+        "recordings": len(recordings),
+        "people": len({recording.subject for recording in recordings}),
+        "classes": len({recording.label for recording in recordings}),
+    }
