@@ -1,17 +1,16 @@
 """Recognising a file by its content and handing it to its parser."""
 
 import os
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from csijax.captures import text_formats
 from csijax.captures.capture import Capture
-from csijax.captures.formats import arrays, atheros, esp32, intel, nexmon, pcap, uabc
+from csijax.captures.formats import arrays, atheros, esp32, intel, nexmon, pcap
 from csijax.captures.options import MOST_BYTES, ReadOptions, check_option_names
-from csijax.captures.tables import table
 from csijax.captures.text import decode_text
 from csijax.errors import InputError
 
@@ -25,7 +24,6 @@ _SIGNATURES: dict[bytes, _Parser] = {
 }
 # Most files show their kind at once; the longer look gets past damage or boot messages.
 _HEAD_SIZES = (1 << 12, 1 << 18)
-_TCPDUMP_LINE = re.compile(r" IP \S+ > \S+: UDP|listening on \S+, link-type")
 
 
 def read(path: str | os.PathLike[str], **options: Any) -> Capture:
@@ -76,7 +74,7 @@ def _find_parser(data: bytes) -> _Parser:
         if "\0" not in text and _is_text(text):
             break
     if _is_text(text) or esp32.recognises(text):
-        return _parse_text
+        return text_formats.parse
     raise InputError(
         "The format is not recognised. csijax reads Intel 5300, Atheros, Nexmon and ESP32 "
         "captures, .npy, .npz, .mat, and tables saved as UTF-8 or UTF-16 text."
@@ -85,17 +83,3 @@ def _find_parser(data: bytes) -> _Parser:
 
 def _is_text(head: str) -> bool:
     return head.count("\0") + head.count("\ufffd") <= len(head) / 20
-
-
-def _parse_text(data: bytes, options: ReadOptions) -> Capture:
-    text = decode_text(data)
-    head = text[: _HEAD_SIZES[-1]]
-    if esp32.recognises(head):
-        return esp32.parse(text, options)
-    if uabc.recognises(head):
-        return uabc.parse(text, options)
-    if _TCPDUMP_LINE.search(head, endpos=_HEAD_SIZES[0]):
-        raise InputError(
-            "This is what tcpdump prints, which holds no CSI. Capture again with `-w FILE`."
-        )
-    return table.parse(text, options)
