@@ -24,6 +24,7 @@ class Capture:
         estimated: (time, subcarrier), true where the file had lost a value and `csi` holds an
             estimate. None when every value is as recorded.
         transmitter: The sender's MAC address, where the format records it.
+        labels: One string for each packet, from the column or variable that `label_column` names.
     """
 
     csi: np.ndarray
@@ -36,6 +37,7 @@ class Capture:
     notes: tuple[str, ...] = ()
     estimated: np.ndarray | None = None
     transmitter: str | None = None
+    labels: np.ndarray | None = None
 
     @property
     def times(self) -> np.ndarray:

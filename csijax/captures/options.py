@@ -27,6 +27,7 @@ class ReadOptions:
             leave out their end: `"1:53"`, `"a,b,4:"`, `["a", 3]`.
         time_column: The column (or the .mat or .npz variable) that holds the timestamps.
         time_unit: Their unit: "s", "ms", "us", "ns" or "days".
+        label_column: The column (or the .mat or .npz variable) with a label for each packet.
     """
 
     scaled: bool = False
@@ -40,6 +41,7 @@ class ReadOptions:
     columns: str | Sequence[str | int] | None = None
     time_column: str | int | None = None
     time_unit: str | None = None
+    label_column: str | int | None = None
 
     def __post_init__(self) -> None:
         if self.time_unit is not None and self.time_unit not in SECONDS_PER_UNIT:

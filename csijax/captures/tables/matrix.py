@@ -81,6 +81,32 @@ def to_capture(
     )
 
 
+def from_array(values: np.ndarray, rate: float | None = None) -> Capture:
+    """The capture in a real or complex array of (time, subcarrier[, rx[, tx]]).
+
+    Neither axes nor columns are guessed. Rows that are not finite are left out.
+
+    Args:
+        values: The CSI.
+        rate: Packets per second, if known.
+    """
+    values = np.asarray(values)
+    if values.dtype.kind not in "iufc" or not values.size or not 2 <= values.ndim <= 4:
+        raise InputError(
+            f"An array of shape {values.shape} and type {values.dtype} is no CSI. Give numbers "
+            "of shape (time, subcarrier), optionally with rx and tx axes."
+        )
+    with np.errstate(all="ignore"):
+        csi = values.reshape(values.shape + (1,) * (4 - values.ndim)).astype(
+            np.complex64 if np.iscomplexobj(values) else np.float32, order="C"
+        )
+    sieve = Sieve(len(csi), ReadOptions())
+    sieve.keep(finite_rows(csi), "not finite")
+    if rate and not sieve.kept.all():
+        sieve.set_clock(np.arange(len(csi)) / rate)
+    return sieve.capture(csi[sieve.kept], np.arange(csi.shape[1]), "array", rate=rate)
+
+
 def finite_rows(csi: np.ndarray) -> np.ndarray:
     return np.asarray(np.isfinite(csi).all(axis=(1, 2, 3)))
 
