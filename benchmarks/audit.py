@@ -21,7 +21,7 @@ import scipy.fft
 from absl import app, flags
 
 from csijax.captures import Capture
-from csijax.datasets import PreparedDataset, Recording
+from csijax.datasets import Dataset, Recording
 from csijax.datasets.duplicates.matching import find_matches
 from csijax.datasets.duplicates.sketches import Sketches, sketch, write_sketches
 from csijax.datasets.storage.index import is_prepared, write_index
@@ -68,7 +68,7 @@ def sketch_of(values: np.ndarray, quantity: str = "channel") -> np.ndarray:
     return sketch(Capture(values.astype(np.float32), np.empty(0), None, "array", quantity))
 
 
-def edits(datasets: list[PreparedDataset]) -> None:
+def edits(datasets: list[Dataset]) -> None:
     print("edit", *(dataset.path.name for dataset in datasets), "wrong pairs", sep=" | ")
     trials = []
     for dataset in datasets:
@@ -89,7 +89,7 @@ def edits(datasets: list[PreparedDataset]) -> None:
         print(name, *cells, wrong, sep=" | ", flush=True)
 
 
-def made_up(datasets: list[PreparedDataset], count: int) -> Iterator[np.ndarray]:
+def made_up(datasets: list[Dataset], count: int) -> Iterator[np.ndarray]:
     real = [(dataset, index) for dataset in datasets for index in range(len(dataset.recordings))]
     for (dataset, index), part in zip(real, np.array_split(range(count), len(real)), strict=True):
         values = amplitudes(dataset.load(index)[0])
@@ -101,7 +101,7 @@ def made_up(datasets: list[PreparedDataset], count: int) -> Iterator[np.ndarray]
             yield scipy.fft.irfft(spectra * turns, packets, axis=0)
 
 
-def write_dataset(datasets: list[PreparedDataset], count: int, folder: Path) -> None:
+def write_dataset(datasets: list[Dataset], count: int, folder: Path) -> None:
     """An index and sketches, which are all that an audit reads, and a table of shuffled windows."""
     sketches, copies, names = [], [], []
     for number, values in enumerate(made_up(datasets, count - _COPIES)):
@@ -136,7 +136,7 @@ def timed_audit(*arguments: str) -> tuple[float, dict]:
     return time.perf_counter() - start, json.loads(printed)
 
 
-def scale(datasets: list[PreparedDataset]) -> None:
+def scale(datasets: list[Dataset]) -> None:
     print("recordings | packets | seconds | with windows | copies found | wrong pairs")
     for count in map(int, _SIZES.value):
         folder = Path(_SCRATCH.value, str(count))
@@ -151,7 +151,7 @@ def scale(datasets: list[PreparedDataset]) -> None:
             for case in finding["cases"]
         ]
         right = sum(second == f"{first} copy" for first, second in pairs)
-        packets = len(PreparedDataset(folder).sketches().values)
+        packets = len(Dataset(folder).sketches().values)
         print(
             f"{count:,} | {packets:,} | {seconds:.1f} | {with_windows:.1f} | "
             f"{right} of {_COPIES} | {len(pairs) - right}",
@@ -163,7 +163,7 @@ def main(arguments: list[str]) -> None:
     tasks = {"edits": edits, "scale": scale}
     if len(arguments) != 2 or arguments[1] not in tasks:
         raise app.UsageError("Choose edits or scale.")
-    tasks[arguments[1]]([PreparedDataset(folder) for folder in _DATA.value])
+    tasks[arguments[1]]([Dataset(folder) for folder in _DATA.value])
 
 
 if __name__ == "__main__":

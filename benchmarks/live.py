@@ -18,7 +18,7 @@ from absl import app, flags
 from benchmarks.race import print_row
 from csijax import Capture
 from csijax.cli.process import tune_for_training
-from csijax.datasets import PreparedDataset
+from csijax.datasets import Dataset
 from tests.captures import synthetic
 
 _RUN = flags.DEFINE_string("run", None, "a trained run", required=True)
@@ -49,7 +49,7 @@ def records_of(capture: Capture, start: float) -> list[bytes]:
     return list(map(synthetic.pcap_record, packets, times))
 
 
-def damaged_loop(dataset: PreparedDataset) -> tuple[list[bytes], float]:
+def damaged_loop(dataset: Dataset) -> tuple[list[bytes], float]:
     """The records, and the seconds that they cover."""
     rng, records, seconds = np.random.default_rng(0), [], 0.0
     for number, index in enumerate(rng.permutation(len(dataset.recordings))):
@@ -68,7 +68,7 @@ def main(_: Sequence[str]) -> None:
     tune_for_training()
     from csijax.inference.live import watch
 
-    records, seconds = damaged_loop(PreparedDataset(_DATA.value))
+    records, seconds = damaged_loop(Dataset(_DATA.value))
     size = max(1, round(_CHUNK.value * len(records) / seconds))
     loop = [b"".join(records[start : start + size]) for start in range(0, len(records), size)]
     arrived = hours = 0.0

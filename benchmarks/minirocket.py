@@ -11,7 +11,7 @@ from absl import app, flags
 from aeon.classification.convolution_based import MiniRocketClassifier
 
 from csijax.captures import Capture
-from csijax.datasets import PreparedDataset
+from csijax.datasets import Dataset
 from csijax.datasets.duplicates.search import find_copies
 from csijax.datasets.splits import Fold, cross_validation
 from csijax.runs.left_out import without_copies
@@ -58,7 +58,7 @@ def motion(capture: Capture) -> np.ndarray:
     return np.concatenate([features, resample(turns, capture.times[1:], _STEPS)], axis=1)
 
 
-def folds_of(dataset: PreparedDataset) -> Sequence[Fold]:
+def folds_of(dataset: Dataset) -> Sequence[Fold]:
     everything = range(len(dataset.recordings))
     folds = cross_validation(dataset.recordings, "subject", None, 0)
     plan = Plan(dataset.recordings, np.array(everything), folds, per_example=False)
@@ -77,7 +77,7 @@ def macro_f1(labels: np.ndarray, series: np.ndarray, folds: Sequence[Fold], seed
 
 def main(_: Sequence[str]) -> None:
     for path in _DATA.value:
-        dataset = PreparedDataset(path)
+        dataset = Dataset(path)
         labels, folds = np.array([r.label for r in dataset.recordings]), folds_of(dataset)
         inputs: list[Callable[[Capture], np.ndarray]] = [raw]
         if dataset.load(0)[0].quantity == "channel":

@@ -17,7 +17,7 @@ from absl import app, flags
 
 from benchmarks.race import print_row
 from csijax.cli.process import tune_for_training
-from csijax.datasets import PreparedDataset
+from csijax.datasets import Dataset
 from csijax.inference.events import events_in
 from csijax.inference.heads.novelty import knowing, threshold_for
 from csijax.inference.model import Model, load_model
@@ -33,7 +33,7 @@ _WORKDIR = flags.DEFINE_string("workdir", None, "where the examples are kept", r
 _WHOLE = flags.DEFINE_string("whole", None, "if --data is trimmed: the same, prepared without")
 
 
-def fold_models(dataset: PreparedDataset, run: Path) -> Iterator[tuple[Model, np.ndarray]]:
+def fold_models(dataset: Dataset, run: Path) -> Iterator[tuple[Model, np.ndarray]]:
     """Each fold's model, able to say "unknown", and its test recordings."""
     folds = json.loads((run / "results.json").read_bytes())["folds"]
     models = [load_model(run, fold["fold"]) for fold in folds]
@@ -58,7 +58,7 @@ def fold_models(dataset: PreparedDataset, run: Path) -> Iterator[tuple[Model, np
 
 def main(_: Sequence[str]) -> None:
     tune_for_training()
-    dataset, whole = PreparedDataset(_DATA.value), PreparedDataset(_WHOLE.value or _DATA.value)
+    dataset, whole = Dataset(_DATA.value), Dataset(_WHOLE.value or _DATA.value)
     if whole.index.trimmed or whole.recordings != dataset.recordings:
         raise app.UsageError("Give the same recordings, untrimmed, as --whole.")
     rows, timelines = collections.defaultdict(list), []

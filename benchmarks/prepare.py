@@ -19,7 +19,7 @@ import psutil
 import scipy.io
 from absl import app, flags
 
-from csijax.datasets import PreparedDataset
+from csijax.datasets import Dataset
 from csijax.datasets.layouts import get_layout
 
 _DATA = flags.DEFINE_string("data", None, "the folder of the four datasets", required=True)
@@ -93,7 +93,7 @@ def main(_: list[str]) -> None:
             command = ["csijax", "prepare", str(source), f"--out={out}", f"--manifest={manifest}"]
             seconds, cores, peak = measure([sys.executable, "-m", *command])
             print(
-                f"{copies:6}  {len(PreparedDataset(out).recordings):10}  {megabytes(source):9.0f}  "
+                f"{copies:6}  {len(Dataset(out).recordings):10}  {megabytes(source):9.0f}  "
                 f"{megabytes(out):9.0f}  {seconds:7.1f}  {cores:5.2f}  {peak / 1e6:7.0f}",
                 flush=True,
             )

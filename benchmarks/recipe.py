@@ -20,7 +20,7 @@ from absl import app, flags, logging
 import csijax
 from benchmarks.race import print_row
 from csijax.cli.process import tune_for_training
-from csijax.datasets import PreparedDataset
+from csijax.datasets import Dataset
 from csijax.datasets.storage.index import write_index
 from csijax.scoring.metrics import scores
 
@@ -53,7 +53,7 @@ def with_shuffled_labels(data: Path, copy: Path, seed: int, is_even: bool) -> Pa
     After a plain shuffle some label is the commonest in each true class, and a model that finds it
     is right or wrong about much of that class. With `is_even`, a class gets each equally often.
     """
-    index = PreparedDataset(data).index
+    index = Dataset(data).index
     recordings = [entry.recording for entry in index.entries]
     labels = np.array([recording.label for recording in recordings])
     subjects = np.array([recording.subject for recording in recordings])
@@ -93,7 +93,7 @@ def macro_f1(data: Path, variant: str, seed: int) -> float:
 
 def _against_true_labels(data: Path, predictions: Path) -> float:
     """Only the training labels are to be wrong."""
-    true = {recording.name: recording.label for recording in PreparedDataset(data).recordings}
+    true = {recording.name: recording.label for recording in Dataset(data).recordings}
     with predictions.open(encoding="utf-8", newline="") as file:
         rows = list(csv.DictReader(file))
     labels = [true[row["recording"]] for row in rows]

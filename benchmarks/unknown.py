@@ -16,7 +16,7 @@ from absl import app, flags, logging
 import csijax
 from benchmarks.race import print_row
 from csijax.cli.process import tune_for_training
-from csijax.datasets import PreparedDataset, splits
+from csijax.datasets import Dataset, splits
 from csijax.inference.heads.novelty import points_of, threshold_for
 from csijax.inference.model import load_model
 from csijax.runs.novelty import fit_known, held_out_distances
@@ -35,7 +35,7 @@ def rates(withheld: np.ndarray, others: np.ndarray, threshold: float) -> list[fl
     return [np.mean(withheld > threshold), np.mean(others > threshold), area]
 
 
-def trials(dataset: PreparedDataset, workdir: Path) -> Iterator[tuple[str, list[float]]]:
+def trials(dataset: Dataset, workdir: Path) -> Iterator[tuple[str, list[float]]]:
     """For each split and withheld class, `rates` by distance and then by confidence."""
     config = dataclasses.replace(csijax.load_config(), max_steps=_STEPS.value)
     everything = range(len(dataset.recordings))
@@ -68,7 +68,7 @@ def trials(dataset: PreparedDataset, workdir: Path) -> Iterator[tuple[str, list[
 def main(_: Sequence[str]) -> None:
     logging.set_verbosity(logging.WARNING)  # Orbax reports every save
     tune_for_training()
-    dataset = PreparedDataset(_DATA.value)
+    dataset = Dataset(_DATA.value)
     names, rows = zip(*trials(dataset, Path(_WORKDIR.value, dataset.path.name)), strict=True)
     columns = ["called unknown", "others called unknown", "AUROC"]
     print_row("Withheld", *columns, *(f"by confidence: {own}" for own in columns), header=True)

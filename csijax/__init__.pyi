@@ -7,6 +7,8 @@ from .auditing.audit import audit as audit
 from .captures import Capture as Capture
 from .captures import read as read
 from .config import load_config as load_config
+from .datasets.dataset import Dataset as Dataset
+from .datasets.preparation import prepare as prepare
 from .errors import InputError as InputError
 from .inference.events import Event as Event
 from .inference.events import find_events as find_events

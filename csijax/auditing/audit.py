@@ -9,7 +9,7 @@ from csijax.auditing.findings import Audit, Case, Finding
 from csijax.auditing.run_split import RESULTS_FILE, read_run_split
 from csijax.auditing.shared import shared_captures, shared_people
 from csijax.auditing.sides import Split, by_person
-from csijax.datasets import PreparedDataset
+from csijax.datasets import Dataset
 from csijax.files import PathLike, write_json
 
 AUDIT_FILE = "audit.json"
@@ -27,7 +27,7 @@ def audit(
         workdir: Where to write `audit.json`. If it holds a finished run and there is no
             `assignment`, that run's split is checked.
     """
-    dataset = PreparedDataset(data)
+    dataset = Dataset(data)
     split = _split(dataset, assignment, workdir)
     findings = [
         *shared_people(split),
@@ -44,9 +44,7 @@ def audit(
     return result
 
 
-def _split(
-    dataset: PreparedDataset, assignment: PathLike | None, workdir: PathLike | None
-) -> Split:
+def _split(dataset: Dataset, assignment: PathLike | None, workdir: PathLike | None) -> Split:
     dropped = [copy for group in dataset.copies for copy in group.recordings[1:]]
     recordings = [*dataset.recordings, *dropped]
     if assignment is not None:
@@ -56,7 +54,7 @@ def _split(
     return by_person(recordings)
 
 
-def _describe(data: PathLike, dataset: PreparedDataset) -> str:
+def _describe(data: PathLike, dataset: Dataset) -> str:
     people = {recording.subject for recording in dataset.recordings}
     classes = {recording.label for recording in dataset.recordings}
     untimed = sum(entry.started is None for entry in dataset.index.entries)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from csijax.auditing.findings import Case, Finding, Severity
 from csijax.auditing.sides import Split
-from csijax.datasets import PreparedDataset, Recording
+from csijax.datasets import Dataset, Recording
 from csijax.datasets.duplicates.matching import find_matches
 
 _REMOVE = "Keep one of each, under the right person and class, and run `csijax prepare` again."
@@ -15,7 +15,7 @@ _REMEDIES = {
 }
 
 
-def copy_findings(dataset: PreparedDataset, split: Split) -> list[Finding]:
+def copy_findings(dataset: Dataset, split: Split) -> list[Finding]:
     cases: dict[tuple[str, Severity], list[Case]] = collections.defaultdict(list)
     for kind, what, group, overlap in _groups(dataset):
         leaking = [sides.name for sides in split.folds if sides.separates(group)]
@@ -27,7 +27,7 @@ def copy_findings(dataset: PreparedDataset, split: Split) -> list[Finding]:
     ]
 
 
-def _groups(dataset: PreparedDataset) -> Iterator[tuple[str, str, Sequence[Recording], float]]:
+def _groups(dataset: Dataset) -> Iterator[tuple[str, str, Sequence[Recording], float]]:
     identical = {group.recordings[0].name: group.recordings for group in dataset.copies}
     for group in identical.values():
         yield "identical", f"These {len(group)} hold the same values", group, 1.0

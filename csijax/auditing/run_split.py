@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from csijax.auditing.sides import TEST, TRAIN, VALIDATION, Placement, Sides, Split
-from csijax.datasets import PreparedDataset, Recording
+from csijax.datasets import Dataset, Recording
 from csijax.datasets.labels.typed_table import Schema, read_table
 from csijax.datasets.selection import select
 from csijax.errors import InputError
@@ -19,7 +19,7 @@ _PREDICTIONS = Schema("table of predictions", required=[["recording"], ["fold"]]
 _REMEDY = "Repeat the command that made the run."
 
 
-def read_run_split(run: Path, dataset: PreparedDataset) -> Split:
+def read_run_split(run: Path, dataset: Dataset) -> Split:
     results = read_json(run / RESULTS_FILE, _REMEDY)
     check_format_version(results, FORMAT_VERSION, run)
     if results.get("data_fingerprint") != dataset.fingerprint:

@@ -1,8 +1,5 @@
-"""From a folder of captures to labelled recordings in shards, one set per person."""
+"""Labelled recordings, from files or from arrays. Names load on first use."""
 
-from csijax.datasets.dataset import PreparedDataset
-from csijax.datasets.preparation import prepare
-from csijax.datasets.recording import Recording
-from csijax.datasets.simulator import simulate
+import lazy_loader
 
-__all__ = ["PreparedDataset", "Recording", "prepare", "simulate"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

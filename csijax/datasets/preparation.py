@@ -12,7 +12,7 @@ from typing import Any
 
 from csijax.captures import ReadOptions
 from csijax.captures.timing import ASSUMED_RATE, check_rate
-from csijax.datasets.dataset import PreparedDataset
+from csijax.datasets.dataset import Dataset
 from csijax.datasets.duplicates.identical import drop_copies, link_captures
 from csijax.datasets.duplicates.sketches import Sketches, write_sketches
 from csijax.datasets.labels.labelling import Labelling
@@ -38,7 +38,7 @@ def prepare(
     rate: float | None = None,
     trim: bool = False,
     **options: Any,
-) -> PreparedDataset:
+) -> Dataset:
     """Stores the captures below `source` as a TFDS dataset with one split per person.
 
     Files that cannot be used are logged, and listed in the result's `index.unused`.
@@ -71,7 +71,7 @@ def prepare(
         sketches = {item.entry.digest: item.sketch for item in stored}
         write_sketches(stage, Sketches.of(sketches[entry.digest] for entry in entries))
         write_index(stage, dataclasses.replace(index, entries=entries))
-    return PreparedDataset(out)
+    return Dataset(out)
 
 
 def survey(source: Path, labelling: Labelling, rate: float | None, **options: Any) -> Index:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from csijax.config import Config
-from csijax.datasets import PreparedDataset, selection
+from csijax.datasets import Dataset, selection
 from csijax.datasets.duplicates.search import signatures
 from csijax.errors import InputError
 from csijax.files import PathLike
@@ -49,7 +49,7 @@ def calibrate(
         `before` and `after` on `count` of them, each left out of the fit in turn, or None.
     """
     model = _uncalibrated(load_model(run, fold, config))
-    unseen = Unseen.of(Predictor(model, other_hardware), PreparedDataset(data), select or {})
+    unseen = Unseen.of(Predictor(model, other_hardware), Dataset(data), select or {})
     _check_classes(model, set(unseen.labels))
     with new_folder(Path(out)) as folder, tempfile.TemporaryDirectory(dir=folder) as scratch:
         with ThreadPoolExecutor(1) as pool:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from csijax.config import Config, as_config, describe
-from csijax.datasets import PreparedDataset, Recording, selection, splits
+from csijax.datasets import Dataset, Recording, selection, splits
 from csijax.datasets.duplicates.search import find_copies
 from csijax.errors import InputError
 from csijax.files import PathLike
@@ -130,7 +130,7 @@ def _run(
     runtime: Runtime,
 ) -> dict[str, Any]:
     hosts.require_accelerator(runtime.accelerator)
-    dataset = PreparedDataset(data)
+    dataset = Dataset(data)
     chosen = selection.select(dataset.recordings, select)
     if protocol.split == NO_SPLIT:
         protocol = _before_final_fit([dataset.recordings[index] for index in chosen])
@@ -163,7 +163,7 @@ def _run(
 
 
 def _plan(
-    dataset: PreparedDataset,
+    dataset: Dataset,
     chosen: Sequence[int],
     config: Config,
     protocol: _Protocol,

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from csijax.datasets import PreparedDataset
+from csijax.datasets import Dataset
 from csijax.inference.expected_input import ExpectedInput, Layout, mean_rate
 from csijax.inference.model import Model
 from csijax.inference.receivers import receiver_mark
@@ -16,7 +16,7 @@ _SCORE = ("split", "protocol", "unit", "macro_f1", "accuracy", "count", "people_
 
 
 def describe_input(
-    dataset: PreparedDataset, trained: Sequence[int], scored: Sequence[int] = ()
+    dataset: Dataset, trained: Sequence[int], scored: Sequence[int] = ()
 ) -> dict[str, Any]:
     """The `ExpectedInput` of the `trained` recordings, as JSON values. Reads one of each kind.
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from csijax.config import Config, describe
-from csijax.datasets import PreparedDataset, selection
+from csijax.datasets import Dataset, selection
 from csijax.datasets.splits import Fold
 from csijax.errors import InputError
 from csijax.files import PathLike, write_csv, write_json
@@ -54,7 +54,7 @@ def evaluate(
         The content of `out/results.json`, whose `folder` is `out`.
     """
     predictor = load_predictor(run, fold, config, other_hardware)
-    dataset = PreparedDataset(data)
+    dataset = Dataset(data)
     unseen = Unseen.of(predictor, dataset, select or {})
     recordings, left_out = unseen.recordings, unseen.left_out
     _check_classes(predictor.classes, set(unseen.labels))
@@ -120,7 +120,7 @@ def _unused(path: Path) -> Path:
     return next(own for own in itertools.chain([path], numbered) if not own.exists())
 
 
-def _circumstances(predictor: Predictor, dataset: PreparedDataset, plan: Plan) -> dict[str, Any]:
+def _circumstances(predictor: Predictor, dataset: Dataset, plan: Plan) -> dict[str, Any]:
     expected, calibration = predictor.expected, predictor.model.facts.get(known.CALIBRATED[0])
     return {
         "simulated": dataset.simulated,

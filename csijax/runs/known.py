@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from csijax.datasets import PreparedDataset, Recording
+from csijax.datasets import Dataset, Recording
 from csijax.datasets.duplicates.search import find_known
 from csijax.datasets.names import merge_spellings
 from csijax.inference.heads import adaptation
@@ -18,7 +18,7 @@ def people(model: Model) -> list[str]:
     return sorted({person for _, seen in _stages(model) for person in seen["people"]})
 
 
-def recordings(model: Model, dataset: PreparedDataset, chosen: Sequence[int]) -> dict[str, str]:
+def recordings(model: Model, dataset: Dataset, chosen: Sequence[int]) -> dict[str, str]:
     """Each of the `chosen` that the model has seen, whole or in part, and its name back then."""
     entries = [dataset.index.entries[index] for index in chosen]
     found: dict[int, str] = {}

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from csijax.config import Config
-from csijax.datasets import PreparedDataset
+from csijax.datasets import Dataset
 from csijax.datasets.duplicates.search import signatures
 from csijax.datasets.splits import Fold
 from csijax.inference.model import Model, load_model
@@ -32,7 +32,7 @@ class Run:
     A fold is a number, or None for the fit on everyone.
     """
 
-    dataset: PreparedDataset
+    dataset: Dataset
     chosen: Sequence[int]
     config: Config
     plan: Plan

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from csijax.captures import Capture
-from csijax.datasets import PreparedDataset, Recording, selection
+from csijax.datasets import Dataset, Recording, selection
 from csijax.errors import InputError
 from csijax.inference.predictor import Predictor
 from csijax.runs import known
@@ -30,15 +30,13 @@ class Unseen:
     """
 
     predictor: Predictor
-    dataset: PreparedDataset
+    dataset: Dataset
     chosen: Sequence[int]
     recordings: Sequence[Recording]
     left_out: Mapping[str, str]
 
     @classmethod
-    def of(
-        cls, predictor: Predictor, dataset: PreparedDataset, select: selection.Selection
-    ) -> "Unseen":
+    def of(cls, predictor: Predictor, dataset: Dataset, select: selection.Selection) -> "Unseen":
         chosen = selection.select(dataset.recordings, select)
         left_out = known.recordings(predictor.model, dataset, chosen)
         chosen = [index for index in chosen if dataset.recordings[index].name not in left_out]

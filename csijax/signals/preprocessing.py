@@ -15,7 +15,5 @@ def preprocess(examples: Examples, captures: Sequence[Capture]) -> np.ndarray:
     if result.ndim != 3 or not result.size:
         raise InputError("the config's `examples` must give finite (example, time, channel).")
     if not np.isfinite(result).all():
-        raise InputError(
-            "its values are too large to give finite examples. Check the file."
-        )
+        raise InputError("its values are too large to give finite examples. Check the file.")
     return result

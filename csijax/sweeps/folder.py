@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from csijax.config import describe
-from csijax.datasets import PreparedDataset, selection
+from csijax.datasets import Dataset, selection
 from csijax.errors import InputError
 from csijax.files import PathLike, check_format_version, read_json, write_json
 from csijax.sweeps.cells import Job
@@ -35,7 +35,7 @@ class SweepFolder:
         elif is_used:
             raise InputError(f"{self.path} holds other files. Choose an empty or new --workdir.")
 
-    def claim(self, dataset: PreparedDataset | None, select: selection.Selection) -> None:
+    def claim(self, dataset: Dataset | None, select: selection.Selection) -> None:
         """Takes the folder, unless it belongs to other data."""
         if dataset is not None:
             data = _data_facts(dataset, select)
@@ -60,7 +60,7 @@ class SweepFolder:
         return results if is_own else None
 
 
-def _data_facts(dataset: PreparedDataset, select: selection.Selection) -> dict[str, Any]:
+def _data_facts(dataset: Dataset, select: selection.Selection) -> dict[str, Any]:
     recordings = [dataset.recordings[i] for i in selection.select(dataset.recordings, select)]
     return {
         "name": dataset.path.name,

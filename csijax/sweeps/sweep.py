@@ -6,7 +6,7 @@ from typing import Any
 
 import jax
 
-from csijax.datasets import PreparedDataset, selection, splits
+from csijax.datasets import Dataset, selection, splits
 from csijax.errors import InputError, unknown_name
 from csijax.files import PathLike
 from csijax.reporting.sweep_table import Record, grid_tables
@@ -58,7 +58,7 @@ def sweep(
     grid = grid if isinstance(grid, Grid) else load_grid(grid)
     cells = plan_cells(grid, changes or {}, reduced)
     wanted = _wanted_jobs(cells, only)
-    dataset = None if data is None else PreparedDataset(data)
+    dataset = None if data is None else Dataset(data)
     if run:
         hosts.require_accelerator(runtime.accelerator if runtime else None)
         _check_can_run(dataset, wanted, grid.select)
@@ -107,7 +107,7 @@ def _wanted_jobs(cells: Sequence[Cell], only: Collection[str]) -> list[Job]:
 
 
 def _check_can_run(
-    dataset: PreparedDataset | None, jobs: Sequence[Job], select: selection.Selection
+    dataset: Dataset | None, jobs: Sequence[Job], select: selection.Selection
 ) -> None:
     """Stops now, and not hours into the sweep, if the data does not allow a split."""
     if dataset is None:

@@ -10,7 +10,7 @@ import jax
 import numpy as np
 from tqdm import tqdm
 
-from csijax.datasets import PreparedDataset
+from csijax.datasets import Dataset
 from csijax.errors import InputError
 from csijax.signals.examples import Examples
 from csijax.training import example_files, hosts
@@ -20,7 +20,7 @@ _RECORDINGS_PER_FILE = 64
 
 
 def cut_examples(
-    dataset: PreparedDataset,
+    dataset: Dataset,
     chosen: Sequence[int],
     cut: Examples,
     folder: Path | None = None,
@@ -83,7 +83,7 @@ def _store(
 class _Cutter:
     """Cuts recordings into examples of the shape that recording `first` gives."""
 
-    def __init__(self, dataset: PreparedDataset, first: int, cut: Examples) -> None:
+    def __init__(self, dataset: Dataset, first: int, cut: Examples) -> None:
         self._dataset, self._first, self._cut = dataset, first, cut
         self.shape = self._one(first).shape[1:]
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import csijax
 from csijax.captures import Capture
-from csijax.datasets import PreparedDataset, prepare
+from csijax.datasets import Dataset, prepare
 from csijax.datasets.duplicates.matching import find_matches
 from csijax.datasets.duplicates.search import find_copies, find_known, signatures
 from csijax.datasets.duplicates.sketches import SKETCH_FILE, Sketches, sketch
@@ -31,7 +31,7 @@ def amplitudes(capture):
 @pytest.fixture(scope="module")
 def takes(tiny_data):
     """Nine takes by one person, three of each activity."""
-    dataset = PreparedDataset(tiny_data)
+    dataset = Dataset(tiny_data)
     return [amplitudes(dataset.load(index)[0]) for index in range(9)]
 
 
@@ -103,7 +103,7 @@ def test_damaged_sketches_are_named(tiny_data, tmp_path, content):
     data = shutil.copytree(tiny_data, tmp_path / "data")
     (data / SKETCH_FILE).write_bytes(content)
     with pytest.raises(InputError, match=f"{SKETCH_FILE} is missing or damaged"):
-        PreparedDataset(data).sketches()
+        Dataset(data).sketches()
 
 
 def test_real_takes_match_only_where_the_files_are_equal(real_data):

@@ -6,7 +6,7 @@ import pytest
 
 from csijax.auditing.audit import audit
 from csijax.cli.main import main
-from csijax.datasets import PreparedDataset, prepare
+from csijax.datasets import Dataset, prepare
 from csijax.errors import InputError
 from csijax.files import write_csv, write_json
 from csijax.runs.workdir import FORMAT_VERSION
@@ -201,7 +201,7 @@ def test_a_real_run_passes_and_keeps_its_findings(tiny_data, tiny_run, tmp_path,
 def test_a_run_leaks_only_through_what_it_scored(data, tmp_path, tested, train, left_out, kinds):
     results = {
         "format_version": FORMAT_VERSION,
-        "data_fingerprint": PreparedDataset(data).fingerprint,
+        "data_fingerprint": Dataset(data).fingerprint,
         "split": "subject",
         "select": {},
         "left_out": left_out,

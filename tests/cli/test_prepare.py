@@ -5,7 +5,7 @@ import pytest
 
 from csijax.captures import ReadOptions
 from csijax.cli.main import main
-from csijax.datasets import PreparedDataset
+from csijax.datasets import Dataset
 from tests.datasets.files import write_amplitudes, write_captures
 
 
@@ -22,7 +22,7 @@ def test_read_options_and_the_rate_reach_the_files(tmp_path, monkeypatch):
     values = write_amplitudes(tmp_path, "in/ann/sit.csv")
     flags = ["--pattern={subject}/{label}.csv", "--columns=2:6", "--rate=25", "--antennas=1x1"]
     main(["prepare", "in", "--out=data", *flags])
-    (capture,) = PreparedDataset("data").load(0)
+    (capture,) = Dataset("data").load(0)
     np.testing.assert_array_equal(capture.csi[..., 0, 0], values[:, 2:6])
     assert capture.rate == 25
 
@@ -59,7 +59,7 @@ def test_trim_keeps_the_movement_and_leaves_a_still_recording_whole(tmp_path, ca
     np.save(tmp_path / "in/ann_still.npy", 50 + noise[1])
     flags = ["--pattern={subject}_{label}.npy", "--rate=100", "--trim"]
     main(["prepare", f"{tmp_path}/in", f"--out={tmp_path}/data", *flags])
-    data = PreparedDataset(tmp_path / "data")
+    data = Dataset(tmp_path / "data")
     (moving,), (still,) = data.load(0), data.load(1)
     assert 4 < moving.timestamps[0] < 5 and 7 < moving.timestamps[-1] < 8
     assert len(still.csi) == 1200

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import csijax
-from csijax.datasets import PreparedDataset, prepare
+from csijax.datasets import Dataset, prepare
 from csijax.datasets import reading as batches
 from csijax.datasets.storage import shards
 from csijax.datasets.storage.index import INDEX_FILE
@@ -80,7 +80,7 @@ def test_workers_give_the_same_dataset_from_a_script_with_no_main_guard(source, 
         [sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True
     )
     assert run.stdout.split() == [data.fingerprint], run.stderr
-    assert PreparedDataset(tmp_path / "parallel").index == data.index
+    assert Dataset(tmp_path / "parallel").index == data.index
 
 
 def test_a_person_may_span_shards_of_which_some_end_up_empty(source, out, monkeypatch):
@@ -101,7 +101,7 @@ def test_it_can_be_moved_and_names_no_folder(source, out, tmp_path):
     (source / "a/x_2").write_bytes(b"")
     prepare(source, out, pattern=PATTERN)
     moved = out.rename(tmp_path / "elsewhere")
-    assert len(PreparedDataset(moved).load(0)[0].csi) == 20
+    assert len(Dataset(moved).load(0)[0].csi) == 20
     assert not any(os.fsencode(tmp_path) in path.read_bytes() for path in moved.iterdir())
 
 
@@ -195,7 +195,7 @@ def test_a_refusal_leaves_the_earlier_dataset_whole(source, out, data, arguments
     with pytest.raises(InputError, match=message):
         prepare(source, out, **arguments)
     assert sorted(out.iterdir()) == before
-    assert PreparedDataset(out).load(3)
+    assert Dataset(out).load(3)
 
 
 def test_an_interruption_leaves_the_earlier_dataset_whole(source, out, data, monkeypatch):
@@ -205,7 +205,7 @@ def test_an_interruption_leaves_the_earlier_dataset_whole(source, out, data, mon
     monkeypatch.setattr(shards, "write_tfds_metadata", interrupt)
     with pytest.raises(KeyboardInterrupt):
         prepare(source, out, pattern="{label}/{subject}_*")
-    assert PreparedDataset(out).index == data.index
+    assert Dataset(out).index == data.index
     assert all(data.load(i) for i in range(4))
 
 
@@ -218,7 +218,7 @@ def test_a_failed_write_is_a_message_and_leaves_the_earlier_dataset_whole(source
             prepare(source, out, pattern=PATTERN)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert PreparedDataset(out).index == data.index
+    assert Dataset(out).index == data.index
 
 
 def test_replacing_removes_old_shards_and_abandoned_work_but_nothing_else(source, out, data):
@@ -278,9 +278,9 @@ def test_a_damaged_shard_is_named(out, data, damage):
 def test_a_newer_or_damaged_index_is_refused(out, data, text, message):
     (out / INDEX_FILE).write_text(text)
     with pytest.raises(InputError, match=message):
-        PreparedDataset(out)
+        Dataset(out)
 
 
 def test_a_folder_of_captures_is_no_dataset(source):
     with pytest.raises(InputError, match="csijax prepare"):
-        PreparedDataset(source)
+        Dataset(source)

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from csijax.cli.main import main
-from csijax.datasets import PreparedDataset
+from csijax.datasets import Dataset
 from csijax.runs import crossval as runs
 from csijax.sweeps.inflation import SPLITS
 from tests.evaluation.quick_recipe import QUICK_RECIPE
@@ -38,7 +38,7 @@ def test_inflation_is_each_splits_gain_over_held_out_people(
 
 
 def test_one_person_cannot_show_inflation(tiny_data, tmp_path):
-    person = PreparedDataset(tiny_data).recordings[0].subject
+    person = Dataset(tiny_data).recordings[0].subject
     flags = [f"--data={tiny_data}", f"--workdir={tmp_path}/i", f"--select=subject={person}"]
     with pytest.raises(SystemExit, match="at least 2 people"):
         main(["inflation", *flags])

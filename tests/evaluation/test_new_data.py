@@ -9,7 +9,7 @@ import pytest
 
 from csijax import InputError, crossval, read
 from csijax.cli.main import main
-from csijax.datasets import PreparedDataset, prepare
+from csijax.datasets import Dataset, prepare
 from csijax.inference.model import load_model
 from csijax.inference.predictor import load_predictor, predict
 from csijax.runs.calibrate import calibrate
@@ -130,7 +130,7 @@ def test_crossval_scores_what_calibrate_would_give(tiny_folds, tiny_data, tiny_c
 
 
 def test_the_earliest_go_by_date_or_else_by_number(tiny_data):
-    entry = PreparedDataset(tiny_data).index.entries[0]
+    entry = Dataset(tiny_data).index.entries[0]
 
     def order(*starts):
         recordings = [dataclasses.replace(entry.recording, name=f"walk_{n}") for n in (10, 2, 1)]

@@ -7,7 +7,7 @@ import pytest
 from sklearn.metrics import f1_score
 
 import csijax
-from csijax.datasets import PreparedDataset, prepare, simulate
+from csijax.datasets import Dataset, prepare, simulate
 from csijax.errors import InputError
 from csijax.inference.model import load_model
 from tests.tiny import get_config, predictions, weights
@@ -18,7 +18,7 @@ CONFIG = get_config()
 def test_crossval_scores_each_recording_once_on_held_out_people(tiny_data, tiny_folds):
     workdir, results = tiny_folds
     rows = predictions(workdir)
-    names = [recording.name for recording in PreparedDataset(tiny_data).recordings]
+    names = [recording.name for recording in Dataset(tiny_data).recordings]
     assert [row["recording"] for row in rows] == names
     assert results == json.loads((workdir / "results.json").read_text())
     true, predicted = ([row[key] for row in rows] for key in ("label", "predicted"))

@@ -11,7 +11,7 @@ import pytest
 
 from csijax.cli.main import main
 from csijax.config import describe
-from csijax.datasets import PreparedDataset
+from csijax.datasets import Dataset
 from csijax.errors import InputError
 from csijax.grids import Column, Grid, Protocol, Row, load_grid, rows_of
 from csijax.runs import crossval as runs
@@ -25,7 +25,7 @@ ROOT = Path(__file__).parents[2]
 @pytest.fixture
 def started(monkeypatch, tiny_data):
     """The config, folder and options of each run that a sweep starts."""
-    calls, fingerprint = [], PreparedDataset(tiny_data).fingerprint
+    calls, fingerprint = [], Dataset(tiny_data).fingerprint
 
     def run(data, path, config, *, split, folds=None, fold=None, holdout=False, **_):
         calls.append((config, path, {"split": split, "folds": folds, "holdout": holdout}))
@@ -179,7 +179,7 @@ def test_any_label_gives_a_folder_of_its_own_within_the_sweep():
 
 def test_a_folder_of_other_data_or_other_files_is_refused(command, tiny_data, tmp_path):
     command("--config cnn2d")
-    people = sorted({recording.subject for recording in PreparedDataset(tiny_data).recordings})
+    people = sorted({recording.subject for recording in Dataset(tiny_data).recordings})
     with pytest.raises(SystemExit, match="whose selection differs"):
         command(f"--config cnn2d --select subject={','.join(people[:3])}")
     with pytest.raises(InputError, match="holds other files"):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from csijax.datasets import PreparedDataset
+from csijax.datasets import Dataset
 from csijax.inference.heads.novelty import Known, also_knowing, is_novel, points_of, threshold_for
 from csijax.inference.model import load_model
 
@@ -36,7 +36,7 @@ def test_the_threshold_lets_95_percent_of_new_recordings_pass():
 
 
 def test_a_run_takes_its_threshold_from_its_validation_people(tiny_run, tiny_data):
-    model, dataset = load_model(tiny_run), PreparedDataset(tiny_data)
+    model, dataset = load_model(tiny_run), Dataset(tiny_data)
     (fold,) = json.loads((tiny_run / "results.json").read_bytes())["folds"]
 
     def of(part):

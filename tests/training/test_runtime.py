@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from tensorboardX.proto.event_pb2 import Event
 
 import csijax
-from csijax.datasets import PreparedDataset
+from csijax.datasets import Dataset
 from csijax.errors import InputError
 from csijax.training import cutting, example_files, progress
 from csijax.training.runtime import Runtime
@@ -33,9 +33,7 @@ def test_streaming_gives_the_same_bits(tiny_data, tiny_folds, tmp_path, monkeypa
 
 def test_a_damaged_file_of_examples_is_cut_again(tiny_data, tmp_path):
     def cut(*where):
-        examples = cutting.cut_examples(
-            PreparedDataset(tiny_data), range(4), CONFIG.examples, *where
-        )
+        examples = cutting.cut_examples(Dataset(tiny_data), range(4), CONFIG.examples, *where)
         return examples.stack(range(len(examples)))
 
     cut(tmp_path / "examples", 0)

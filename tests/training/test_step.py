@@ -6,7 +6,7 @@ import pytest
 
 import csijax
 from csijax.config import Optimizer
-from csijax.datasets import PreparedDataset
+from csijax.datasets import Dataset
 from csijax.training.batches import Batch
 from csijax.training.cutting import cut_examples
 from csijax.training.step import Steps, Timetable, learning_rate
@@ -34,7 +34,7 @@ def test_one_cycle_rises_for_a_tenth_and_falls_to_zero():
 @pytest.mark.parametrize("name", NEURAL)
 def test_every_config_s_bfloat16_step_lowers_for_gpu_and_tpu(tiny_data, name):
     config = dataclasses.replace(csijax.load_config(name), precision="bfloat16", batch_size=4)
-    shape = config.examples(PreparedDataset(tiny_data).load(0)).shape[1:]
+    shape = config.examples(Dataset(tiny_data).load(0)).shape[1:]
     steps, scaling = Steps(config, shape, num_classes=3), np.ones(shape[-1], np.float32)
     state = jax.eval_shape(steps.start, 0, scaling, scaling)
     batch = Batch(np.zeros((4, *shape), np.float32), np.zeros(4, np.int32))
@@ -50,7 +50,7 @@ def test_folds_of_different_sizes_learn_through_one_compiled_step(tiny_data, tmp
     config = dataclasses.replace(csijax.load_config("cnn2d"), epochs=12, batch_size=8)
     config = dataclasses.replace(config, imaging=dataclasses.replace(config.imaging, size=16))
     config = dataclasses.replace(config, optimizer=Optimizer(3e-3))
-    examples = cut_examples(PreparedDataset(tiny_data), range(27), config.examples)
+    examples = cut_examples(Dataset(tiny_data), range(27), config.examples)
     trainer = Trainer(config)
     for size in (18, 27):
         training = examples.subset(np.arange(size))

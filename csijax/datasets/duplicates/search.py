@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from csijax.datasets import PreparedDataset
+from csijax.datasets import Dataset
 from csijax.datasets.duplicates.matching import find_matches
 from csijax.datasets.duplicates.sketches import Sketches
 
 _Positions = Sequence[int] | np.ndarray
 
 
-def find_copies(dataset: PreparedDataset, chosen: _Positions) -> list[tuple[int, int]]:
+def find_copies(dataset: Dataset, chosen: _Positions) -> list[tuple[int, int]]:
     """The pairs i < j of positions in `chosen` whose recordings share packets.
 
     Identical recordings are not among them, as `prepare` keeps only one.
@@ -19,7 +19,7 @@ def find_copies(dataset: PreparedDataset, chosen: _Positions) -> list[tuple[int,
     return [(match.first, match.second) for match in find_matches(dataset.sketches().take(chosen))]
 
 
-def signatures(dataset: PreparedDataset, chosen: _Positions) -> dict[str, np.ndarray]:
+def signatures(dataset: Dataset, chosen: _Positions) -> dict[str, np.ndarray]:
     """Arrays from which `find_known` tells copies of these recordings. A byte for each packet."""
     sketches = dataset.sketches().take(chosen)
     names = "\0".join(dataset.recordings[position].name for position in chosen)
@@ -31,7 +31,7 @@ def signatures(dataset: PreparedDataset, chosen: _Positions) -> dict[str, np.nda
 
 
 def find_known(
-    dataset: PreparedDataset, chosen: _Positions, known: Mapping[str, np.ndarray]
+    dataset: Dataset, chosen: _Positions, known: Mapping[str, np.ndarray]
 ) -> dict[int, str]:
     """For each position in `chosen` that shares packets with a known recording, that one's name.
 
