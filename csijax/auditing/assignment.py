@@ -5,9 +5,9 @@ import functools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from csijax.auditing.locating import Paths, split_segment
+from csijax.auditing.locating import Paths
 from csijax.auditing.sides import TEST, TRAIN, VALIDATION, Placement, Sides, Split
-from csijax.captures.timing import Span
+from csijax.captures.timing import Span, split_segment
 from csijax.datasets import Recording
 from csijax.datasets.labels.typed_table import Schema, Table, read_table
 from csijax.datasets.labels.typed_times import parse_spans

@@ -2,23 +2,9 @@
 
 import collections
 import posixpath
-import re
 from collections.abc import Iterable, Iterator
 
-from csijax.captures.timing import Span
 from csijax.datasets.names import fold
-
-_NUMBER = r"\d+(?:\.\d*)?(?:e[-+]\d+)?"
-_SEGMENT = re.compile(rf"(.*)#({_NUMBER})-({_NUMBER}|end)")
-
-
-def split_segment(name: str) -> tuple[str, Span | None]:
-    """The path and the span of `path#start-end`. Any other name is all path."""
-    if match := _SEGMENT.fullmatch(name):
-        span = Span(float(match[2]), float(match[3].replace("end", "inf")))
-        if span.start < span.end:
-            return match[1], span
-    return name, None
 
 
 class Paths:

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from csijax.auditing.locating import split_segment
 from csijax.auditing.sides import Placement
-from csijax.captures.timing import Span
+from csijax.captures.timing import Span, split_segment
 
 _WHOLE = Span(0, math.inf)
 _ROUNDING = 1e-4  # Windows that abut at 0.30000000000000004 do not overlap.

@@ -16,7 +16,11 @@ def stamps(capture: Capture) -> np.ndarray:
 def take(capture: Capture, packets: slice | np.ndarray) -> Capture:
     """Some of the packets, each with its timestamp."""
     return dataclasses.replace(
-        capture, csi=capture.csi[packets], timestamps=stamps(capture)[packets], estimated=None
+        capture,
+        csi=capture.csi[packets],
+        timestamps=stamps(capture)[packets],
+        estimated=None if capture.estimated is None else capture.estimated[packets],
+        labels=None if capture.labels is None else capture.labels[packets],
     )
 
 
@@ -30,9 +34,11 @@ def join(parts: Sequence[Capture]) -> Capture:
     """Consecutive parts of one capture as one."""
     if len(parts) == 1:
         return parts[0]
+    labels = [part.labels for part in parts if part.labels is not None]
     return dataclasses.replace(
         parts[0],
         csi=np.concatenate([part.csi for part in parts]),
         timestamps=np.concatenate([stamps(part) for part in parts]),
         estimated=None,
+        labels=np.concatenate(labels) if len(labels) == len(parts) else None,
     )

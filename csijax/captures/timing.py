@@ -2,13 +2,18 @@
 
 import dataclasses
 import math
+import re
 
 import numpy as np
 
 from csijax.captures.capture import Capture
+from csijax.captures.packets import take
 from csijax.errors import InputError
 
 ASSUMED_RATE = 100.0
+
+_NUMBER = r"\d+(?:\.\d*)?(?:e[-+]\d+)?"
+_SEGMENT = re.compile(rf"(.+)#({_NUMBER})-({_NUMBER}|end)", re.DOTALL)
 
 
 @dataclasses.dataclass(frozen=True, order=True)
@@ -22,10 +27,19 @@ class Span:
         return f"{self.start:.12g}-{self.end:.12g}".replace("inf", "end")
 
 
+def split_segment(name: str) -> tuple[str, Span | None]:
+    """The path and the span of `path#start-end`. Any other name is all path."""
+    if match := _SEGMENT.fullmatch(name):
+        span = Span(float(match[2]), float(match[3].replace("end", "inf")))
+        if span.start < span.end:
+            return match[1], span
+    return name, None
+
+
 def check_rate(rate: float | None) -> None:
     """Refuses a rate that no recorder can have."""
     if rate is not None and not 0 < rate < math.inf:
-        raise InputError(f"--rate is {rate}. Give the packets per second, a number above 0.")
+        raise InputError(f"The rate is {rate}. Give `rate=` the packets per second, above 0.")
 
 
 def with_rate(capture: Capture, rate: float | None) -> tuple[Capture, bool]:
@@ -48,8 +62,9 @@ def cut(capture: Capture, span: Span) -> Capture:
         )
     # Without the margin, rounding would decide which segment gets a packet on their boundary.
     first, last = np.searchsorted(times + 5e-7, [span.start, span.end])
-    timestamps = None if capture.timestamps is None else capture.timestamps[first:last]
-    segment = dataclasses.replace(capture, csi=capture.csi[first:last], timestamps=timestamps)
+    segment = take(capture, slice(first, last))
+    if capture.timestamps is None:
+        segment = dataclasses.replace(segment, timestamps=None)
     check_duration(segment)
     return segment
 

@@ -1,8 +1,9 @@
 """The captures that a model was trained on, and fitting new ones to that."""
 
+import collections
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,6 +11,10 @@ from csijax.captures import Capture
 from csijax.captures.junk import occupied
 from csijax.captures.kind import describe_kind, hardware_of
 from csijax.errors import InputError
+from csijax.inference.receivers import receiver_mark
+
+if TYPE_CHECKING:
+    from csijax.datasets import Dataset
 
 _SAME_RATE_WITHIN = 1.1
 _MOST_REPEATS = 20  # of each packet, to reach the rate of training
@@ -17,7 +22,7 @@ _USUAL_LENGTH_WITHIN = 5
 
 
 @dataclasses.dataclass(frozen=True)
-class Layout:
+class CaptureKind:
     """What one receiver's captures hold.
 
     Attributes:
@@ -34,7 +39,7 @@ class Layout:
     has_phase: bool
 
     @classmethod
-    def of(cls, capture: Capture) -> "Layout":
+    def of(cls, capture: Capture) -> "CaptureKind":
         return cls(
             kind=describe_kind(capture),
             hardware=hardware_of(capture),
@@ -90,7 +95,7 @@ class ExpectedInput:
 
     receivers: Sequence[str]
     receiver_mark: str
-    layouts: Sequence[Sequence[Layout]]
+    layouts: Sequence[Sequence[CaptureKind]]
     rate: float
     rate_range: Sequence[float]
     untimed_rate: float | None
@@ -99,8 +104,38 @@ class ExpectedInput:
     trimmed: bool
 
     @classmethod
+    def of(
+        cls, dataset: "Dataset", trained: Sequence[int], scored: Sequence[int] = ()
+    ) -> "ExpectedInput":
+        """Describes the recordings at the positions `trained`.
+
+        The `scored` ones are accepted as they are, so that `predict` treats them as their test did.
+        """
+        index, accepted = dataset.index, sorted({*trained, *scored})
+        entries = [index.entries[position] for position in trained]
+        kinds = collections.defaultdict(list)
+        for position in accepted:
+            kinds[index.entries[position].kind].append(position)
+        samples = [dataset.load(own[0]) for own in sorted(kinds.values(), key=len, reverse=True)]
+        layouts = [list(map(CaptureKind.of, captures)) for captures in zip(*samples, strict=True)]
+        untimed = (own.rate for captures in samples for own in captures if own.timestamps is None)
+        rates = {i: mean_rate(index.entries[i].packets, index.entries[i].seconds) for i in accepted}
+        names = [entry.recording.name for entry in entries]
+        return cls(
+            receivers=list(index.receivers),
+            receiver_mark=receiver_mark(names, index.receivers[0]) if index.receivers[1:] else "",
+            layouts=[[one for i, one in enumerate(own) if one not in own[:i]] for own in layouts],
+            rate=float(np.median([rates[position] for position in trained])),
+            rate_range=[min(rates.values()), max(rates.values())],
+            untimed_rate=next(untimed, None),
+            seconds=float(np.median([entry.seconds for entry in entries])),
+            read_options=dict(index.read_options),
+            trimmed=index.trimmed,
+        )
+
+    @classmethod
     def from_facts(cls, facts: Mapping[str, Any]) -> "ExpectedInput":
-        layouts = [[Layout(**layout) for layout in own] for own in facts["layouts"]]
+        layouts = [[CaptureKind(**layout) for layout in own] for own in facts["layouts"]]
         return cls(**{**facts, "layouts": layouts})
 
     def conform(self, captures: Sequence[Capture], other_hardware: bool = False) -> list[Capture]:
@@ -150,7 +185,7 @@ def _against(rate: float, trained: float) -> str:
     return f"it has {rate:.3g} packets a second, and the model was trained on {trained:.4g}"
 
 
-def _in_layout(capture: Capture, layouts: Sequence[Layout], other_hardware: bool) -> Capture:
+def _in_layout(capture: Capture, layouts: Sequence[CaptureKind], other_hardware: bool) -> Capture:
     if any(layout.holds(capture) for layout in layouts):
         return capture
     for layout in layouts:

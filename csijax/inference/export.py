@@ -13,7 +13,7 @@ import safetensors.numpy
 
 from csijax.config import Config
 from csijax.files import PathLike, write_json
-from csijax.inference.expected_input import Layout
+from csijax.inference.expected_input import CaptureKind
 from csijax.inference.folders import new_folder
 from csijax.inference.heads.temperature import tempered
 from csijax.inference.model import WEIGHTS_FILE
@@ -113,12 +113,12 @@ def export_predictor(predictor: Predictor) -> tuple[jax.export.Exported, list[di
     return jax.export.export(jax.jit(probabilities))(*arguments), list(map(vars, inputs))
 
 
-def _layouts(predictor: Predictor) -> list[Layout]:
+def _layouts(predictor: Predictor) -> list[CaptureKind]:
     """Each receiver's commonest."""
     return [own[0] for own in predictor.expected.layouts] if predictor.expected else []
 
 
-def _packet_inputs(layout: Layout, receiver: int) -> list[_Input]:
+def _packet_inputs(layout: CaptureKind, receiver: int) -> list[_Input]:
     suffix = f"_{receiver + 1}" if receiver else ""
     sizes = ["batch", f"packets{suffix}"]
     dtype = "complex64" if layout.has_phase else "float32"

@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from csijax.inference.expected_input import Layout
+from csijax.inference.expected_input import CaptureKind
 from csijax.signals.examples import Examples, Series, Whole, Windows, liveliest_antenna
 from csijax.signals.features import MAX_SAMPLES, Motion
 from csijax.signals.streams import even_picks
@@ -32,7 +32,7 @@ class Packets:
 
     csi: jax.Array
     microseconds: jax.Array
-    layout: Layout
+    layout: CaptureKind
 
     @property
     def count(self) -> jax.Array:
@@ -57,7 +57,7 @@ class Packets:
         return before, jnp.where(gap > 0, jnp.maximum(share, 0), 0)
 
 
-def is_traceable(examples: Examples, layouts: Sequence[Layout]) -> bool:
+def is_traceable(examples: Examples, layouts: Sequence[CaptureKind]) -> bool:
     if type(examples) is Motion:
         return all(layout.quantity == "channel" for layout in layouts)
     return type(examples) in (Series, Whole, Windows)

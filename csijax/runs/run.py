@@ -13,8 +13,8 @@ from csijax.config import Config
 from csijax.datasets import Dataset
 from csijax.datasets.duplicates.search import signatures
 from csijax.datasets.splits import Fold
+from csijax.inference.expected_input import ExpectedInput
 from csijax.inference.model import Model, load_model
-from csijax.runs.deployment import describe_input
 from csijax.runs.workdir import FoldResult, Workdir
 from csijax.scoring.results import Plan
 from csijax.training import hosts
@@ -101,5 +101,6 @@ class Run:
             "digests": {entry.digest: entry.recording.name for entry in entries},
             "simulated": self.dataset.simulated,
         }
-        facts = {"trained_on": trained_on, "input": describe_input(self.dataset, seen, self.chosen)}
+        expected = ExpectedInput.of(self.dataset, seen, self.chosen)
+        facts = {"trained_on": trained_on, "input": dataclasses.asdict(expected)}
         return dataclasses.replace(model, facts=facts, extras=signatures(self.dataset, seen))

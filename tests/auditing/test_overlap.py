@@ -4,10 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from csijax.auditing.locating import split_segment
 from csijax.auditing.overlap import shares_on_other_sides
 from csijax.auditing.sides import Placement
-from csijax.captures.timing import Span
+from csijax.captures.timing import Span, split_segment
 from csijax.datasets import Recording
 
 WINDOWS = st.tuples(

@@ -6,9 +6,8 @@ import pytest
 
 from csijax import Capture, InputError
 from csijax.datasets import prepare
-from csijax.inference.expected_input import ExpectedInput, Layout
+from csijax.inference.expected_input import CaptureKind, ExpectedInput
 from csijax.inference.receivers import group_files, receiver_mark
-from csijax.runs.deployment import describe_input
 
 
 def capture(format="esp32", subcarriers=range(-26, 27), rx=1, rate=50, seconds=4, phase=True):
@@ -18,7 +17,7 @@ def capture(format="esp32", subcarriers=range(-26, 27), rx=1, rate=50, seconds=4
 
 
 def trained_on(one):
-    return ExpectedInput([""], "", [[Layout.of(one)]], 50, (48, 52), None, 4, {}, False)
+    return ExpectedInput([""], "", [[CaptureKind.of(one)]], 50, (48, 52), None, 4, {}, False)
 
 
 def test_a_capture_like_those_of_training_is_untouched():
@@ -75,11 +74,11 @@ def test_a_fold_accepts_its_test_recordings_but_takes_its_rate_from_training(tmp
         np.savez(tmp_path / f"in/{person}_walk.npz", csi=csi, timestamps=times)
     dataset = prepare(tmp_path / "in", tmp_path / "data", pattern="{subject}_{label}.npz")
     (tested,) = dataset.load(1)
-    stored = json.loads(json.dumps(describe_input(dataset, [0], [1])))
+    stored = json.loads(json.dumps(dataclasses.asdict(ExpectedInput.of(dataset, [0], [1]))))
     assert stored["rate"] == pytest.approx(50)
     assert ExpectedInput.from_facts(stored).conform([tested])[0] is tested
     with pytest.raises(InputError, match="9 subcarriers"):
-        ExpectedInput.from_facts(describe_input(dataset, [0])).conform([tested])
+        ExpectedInput.of(dataset, [0]).conform([tested])
 
 
 def test_receivers_are_told_from_trials_in_any_order():

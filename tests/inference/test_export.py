@@ -11,7 +11,7 @@ import safetensors.numpy
 
 from csijax import Capture, read
 from csijax.cli.main import main
-from csijax.inference.expected_input import Layout
+from csijax.inference.expected_input import CaptureKind
 from csijax.inference.export import export_predictor
 from csijax.inference.predictor import load_predictor
 from csijax.inference.traced_examples import Packets, mean_score
@@ -81,7 +81,7 @@ def test_examples_cut_in_jax_are_those_of_training(examples):
 
     def traced(arrays):
         receivers = [
-            Packets(c[0], m[0], Layout.of(own))
+            Packets(c[0], m[0], CaptureKind.of(own))
             for (c, m), own in zip(arrays, captures, strict=True)
         ]
         return mean_score(examples, receivers, lambda signals: signals**2)
