@@ -2,7 +2,10 @@
 
 import difflib
 import math
+import re
 from collections.abc import Callable, Iterable
+
+_MOST_CHOICES = 20
 
 
 class InputError(ValueError):
@@ -10,8 +13,13 @@ class InputError(ValueError):
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
-    """The error for a name that is not among `known`, suggesting the nearest."""
+    """The error for a name that is not among `known`. It lists them, or the nearest of many."""
     choices = list(known)
+    if len(choices) > _MOST_CHOICES:
+        nearest = difflib.get_close_matches(name, choices, n=3, cutoff=0)
+        return InputError(
+            f"Unknown {kind} {name!r}. Did you mean {' or '.join(map(repr, nearest))}?"
+        )
     nearest = difflib.get_close_matches(name, choices, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     return InputError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(choices)}.")
@@ -39,3 +47,29 @@ def _require(
         value = getattr(settings, field)
         if value is not None and not holds(value):
             raise InputError(f"{field} must be {wanted}, not {value}.")
+
+
+def as_flags(message: str) -> str:
+    """Rewrites the Python arguments that a message names as command-line flags.
+
+    >>> as_flags("Give `rate=`, `split='none'` or `other_hardware=True`.")
+    'Give --rate, --split none or --other_hardware.'
+    """
+
+    def flag(match: re.Match[str]) -> str:
+        value = "" if match[2] == "True" else re.sub(r"^'([\w,:=.-]+)'$", r"\1", match[2])
+        return f"--{match[1]} {value}".rstrip()
+
+    return re.sub(r"`([\w.]+)=([^`]*)`", flag, message)
+
+
+def wrong_type(argument: str, value: object, accepted: str) -> InputError:
+    """The error for an argument of a type that a function does not take."""
+    return InputError(f"`{argument}=` takes {accepted}, not {type(value).__name__}.")
+
+
+def some_of(names: Iterable[object], most: int = 5) -> str:
+    """Joins the first `most` names, and counts the rest."""
+    listed = list(map(str, names))
+    more = f" and {len(listed) - most:,} more" if len(listed) > most else ""
+    return ", ".join(listed[:most]) + more

@@ -1,18 +1,23 @@
-"""Writing files so that a kill or a full disk never leaves half of one."""
+"""Writing files safely: never half of one after a kill, and never over one of the user's."""
 
 import contextlib
 import csv
 import json
 import os
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
+
+import msgspec
 
 from csijax.errors import InputError
 
 PathLike = str | os.PathLike[str]
+_Typed = TypeVar("_Typed")
 
+# Pictures carry this in their metadata, so that a repeated command can tell them from the user's.
+SIGNATURE = "Written by csijax"
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -28,13 +33,61 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.replace(path)
 
 
+@contextlib.contextmanager
+def staged_folder(path: Path) -> Iterator[Path]:
+    """Yields a hidden folder whose files move to `path`, new or empty, if the block succeeds.
+
+    The hidden folder lies inside `path`, which may be a mount point and so cannot be renamed.
+    """
+    if path.is_file() or any(path.glob("[!.]*")):
+        raise InputError(f"{path} is in use. Give `out=` a new or empty folder.")
+    is_new = not path.exists()
+    path.mkdir(parents=True, exist_ok=True)
+    try:
+        with tempfile.TemporaryDirectory(prefix=".", dir=path) as draft:
+            yield Path(draft)
+            # A JSON file says that the rest is there, so it comes last.
+            for file in sorted(Path(draft).iterdir(), key=lambda file: file.suffix == ".json"):
+                file.rename(path / file.name)
+    finally:
+        if is_new and not any(path.iterdir()):
+            path.rmdir()
+
+
+def is_replaceable(path: Path, keys: Collection[str] = ()) -> bool:
+    """Tells whether `path` is free, or holds an earlier output of the same kind.
+
+    Args:
+        keys: Those that every JSON file of this kind has. Without them, it must hold `SIGNATURE`.
+    """
+    if not path.is_file():
+        return not os.path.lexists(path)
+    if not keys:
+        return SIGNATURE.encode() in path.read_bytes()
+    try:
+        return set(keys) <= read_json(path, "").keys()
+    except InputError:
+        return False
+
+
+def check_replaceable(path: Path, keys: Collection[str] = ()) -> None:
+    """Raises unless `is_replaceable`."""
+    if not is_replaceable(path, keys):
+        raise InputError(
+            f"{path} exists, and csijax did not write it. Move it, or write elsewhere."
+        )
+
+
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8")
 
 
 def write_json(path: Path, value: Any, indent: int | None = 2) -> None:
-    write_text(path, json.dumps(value, indent=indent, ensure_ascii=False) + "\n")
+    """Writes JSON values, or dataclasses of them."""
+    write_text(
+        path, json.dumps(msgspec.to_builtins(value), indent=indent, ensure_ascii=False) + "\n"
+    )
 
 
 def read_json(path: Path, remedy: str) -> dict[str, Any]:
@@ -46,6 +99,14 @@ def read_json(path: Path, remedy: str) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise InputError(f"{path} is damaged. {remedy}")
     return value
+
+
+def typed(value: Any, kind: type[_Typed], path: Path, remedy: str) -> _Typed:
+    """Converts JSON values that were read from `path` to a dataclass, checking every field."""
+    try:
+        return msgspec.convert(value, kind)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{path} is damaged ({error}). {remedy}") from error
 
 
 def check_format_version(record: Mapping[str, Any], newest: int, folder: Path) -> None:

@@ -15,7 +15,7 @@ from collections.abc import Sequence
 from absl import flags as absl_flags
 from absl import logging as absl_logging
 
-from csijax.errors import InputError, unknown_name
+from csijax.errors import InputError, as_flags, unknown_name
 
 COMMANDS = {
     "demo": "simulate captures and score them, with no download",
@@ -47,7 +47,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the last flush fails
         sys.exit(141)
     except (InputError, OSError, absl_flags.Error) as error:
-        sys.exit(f"csijax: {error}")
+        sys.exit(f"csijax: {as_flags(str(error))}")
     except KeyboardInterrupt:
         print("csijax: interrupted", file=sys.stderr)
         sys.exit(130)
@@ -78,9 +78,15 @@ def _overview() -> str:
     return f"usage: csijax COMMAND [--help]\n\n{commands}"
 
 
+class _FlagFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return as_flags(super().format(record))
+
+
 def _log_to_stderr() -> None:
     logger = logging.getLogger("csijax")
     logger.handlers = [logging.StreamHandler()]
+    logger.handlers[0].setFormatter(_FlagFormatter())
     logger.setLevel(logging.INFO)
     logger.propagate = False
     # Orbax logs a traceback for each error that it also raises, and that we then explain.

@@ -12,9 +12,8 @@ import numpy as np
 import safetensors.numpy
 
 from csijax.config import Config
-from csijax.files import PathLike, write_json
+from csijax.files import PathLike, staged_folder, write_json
 from csijax.inference.expected_input import CaptureKind
-from csijax.inference.folders import new_folder
 from csijax.inference.heads.temperature import tempered
 from csijax.inference.model import WEIGHTS_FILE
 from csijax.inference.predictor import Predictor, load_predictor
@@ -52,7 +51,7 @@ def export(
         The content of `out/export.json`.
     """
     predictor = load_predictor(run, fold, config)
-    with new_folder(Path(out)) as folder:
+    with staged_folder(Path(out)) as folder:
         exported, inputs = export_predictor(predictor)
         (folder / ARTEFACT_FILE).write_bytes(exported.serialize())
         weights = {

@@ -12,8 +12,7 @@ from csijax.config import Config
 from csijax.datasets import Dataset, selection
 from csijax.datasets.duplicates.search import signatures
 from csijax.errors import InputError
-from csijax.files import PathLike
-from csijax.inference.folders import new_folder
+from csijax.files import PathLike, staged_folder
 from csijax.inference.heads.adaptation import PREFIX, Evidence, gather
 from csijax.inference.heads.novelty import also_knowing
 from csijax.inference.heads.temperature import fit_temperature
@@ -51,7 +50,7 @@ def calibrate(
     model = _uncalibrated(load_model(run, fold, config))
     unseen = Unseen.of(Predictor(model, other_hardware), Dataset(data), select or {})
     _check_classes(model, set(unseen.labels))
-    with new_folder(Path(out)) as folder, tempfile.TemporaryDirectory(dir=folder) as scratch:
+    with staged_folder(Path(out)) as folder, tempfile.TemporaryDirectory(dir=folder) as scratch:
         with ThreadPoolExecutor(1) as pool:
             pool.submit(_compile, model)
             examples = unseen.examples(Path(scratch, "examples"))

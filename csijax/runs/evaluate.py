@@ -15,8 +15,7 @@ from csijax.config import Config, describe
 from csijax.datasets import Dataset, selection
 from csijax.datasets.splits import Fold
 from csijax.errors import InputError
-from csijax.files import PathLike, write_csv, write_json
-from csijax.inference.folders import new_folder
+from csijax.files import PathLike, staged_folder, write_csv, write_json
 from csijax.inference.predictor import Predictor, load_predictor
 from csijax.reporting.report import write_report
 from csijax.reporting.statements import NEW_DATA
@@ -59,7 +58,7 @@ def evaluate(
     recordings, left_out = unseen.recordings, unseen.left_out
     _check_classes(predictor.classes, set(unseen.labels))
     out = _unused(Path(run, "evaluations", dataset.path.name)) if out is None else Path(out)
-    with new_folder(out) as folder, tempfile.TemporaryDirectory(dir=folder) as scratch:
+    with staged_folder(out) as folder, tempfile.TemporaryDirectory(dir=folder) as scratch:
         examples = unseen.examples(Path(scratch, "examples"))
         nothing = np.empty(0, np.intp)
         everything = Fold(nothing, nothing, np.arange(len(examples)))
