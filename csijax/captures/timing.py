@@ -1,4 +1,4 @@
-"""Giving a capture a time for each packet, and cutting it by time."""
+"""Giving a capture a time for each packet, cutting it by time, and closing its gaps."""
 
 import dataclasses
 import math
@@ -7,7 +7,8 @@ import re
 import numpy as np
 
 from csijax.captures.capture import Capture
-from csijax.captures.packets import take
+from csijax.captures.gaps import MICROSECONDS, SHORTEST_GAP, close_gaps, holds_signal
+from csijax.captures.packets import stamps, take
 from csijax.errors import InputError
 
 ASSUMED_RATE = 100.0
@@ -67,6 +68,40 @@ def cut(capture: Capture, span: Span) -> Capture:
         segment = dataclasses.replace(segment, timestamps=None)
     check_duration(segment)
     return segment
+
+
+def continuous(capture: Capture) -> Capture:
+    """`capture` without all-zero and stray packets, and with each gap closed to the usual step.
+
+    A capture that needs none of this is returned itself. See `gaps.close_gaps` for the rules.
+
+    Raises:
+        InputError: The capture is mostly gap, or holds nothing but zeros.
+    """
+    if capture.quantity == "velocity":  # Its frames are computed, and zero where nothing moves.
+        return capture
+    is_received = holds_signal(capture.csi)
+    if not is_received.any():
+        raise InputError("all of its values are 0, so it holds no signal. Check the recorder.")
+    microseconds = np.round(capture.times * MICROSECONDS).astype(np.int64)
+    if is_received.all() and np.diff(microseconds).max(initial=0) <= SHORTEST_GAP:
+        return capture
+    order, count, closed, is_mostly_gap = close_gaps(microseconds, is_received)
+    if is_mostly_gap:
+        raise InputError(
+            f"it is mostly gap: its {is_received.sum():,} packets come in short bursts over "
+            f"{capture.times[-1]:.1f} s. Check the gaps with `csijax inspect`, and record again "
+            "with a steady flow of packets."
+        )
+    kept = order[:count]
+    removed = microseconds[kept] - microseconds[kept[0]] - closed[:count]
+    if count == len(microseconds) and not removed.any():
+        return capture
+    timestamps = np.maximum.accumulate(stamps(capture)[kept] - removed / MICROSECONDS)
+    repaired = dataclasses.replace(take(capture, kept), timestamps=timestamps)
+    check_duration(repaired)
+    # Without the stray packets the usual step may be shorter, and with it the shortest gap.
+    return continuous(repaired)
 
 
 def check_duration(capture: Capture) -> None:

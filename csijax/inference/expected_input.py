@@ -10,6 +10,7 @@ import numpy as np
 from csijax.captures import Capture
 from csijax.captures.junk import occupied
 from csijax.captures.kind import describe_kind, hardware_of
+from csijax.captures.timing import continuous
 from csijax.errors import InputError
 from csijax.inference.receivers import receiver_mark
 
@@ -152,7 +153,7 @@ class ExpectedInput:
                 f"this recording has {len(captures)}. Give one file for each receiver."
             )
         fitted = [
-            _in_layout(capture, layouts, other_hardware)
+            _in_layout(continuous(capture), layouts, other_hardware)
             for capture, layouts in zip(captures, self.layouts, strict=True)
         ]
         if self._is_usual(_rate_of(fitted[0])):
@@ -161,6 +162,7 @@ class ExpectedInput:
 
     def cautions(self, capture: Capture) -> Iterator[str]:
         """Why the label of a recording that starts with `capture` deserves less trust."""
+        capture = continuous(capture)
         rate, seconds = _rate_of(capture), capture.times[-1]
         if rate < self.rate and not self._is_usual(rate):
             yield f"{_against(rate, self.rate)}. Resampling cannot bring back fast motion."

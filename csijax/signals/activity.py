@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from csijax.captures import Capture
 from csijax.captures.packets import take
+from csijax.captures.timing import continuous
 from csijax.signals.detection.motion_level import Level
 from csijax.signals.detection.packet_levels import PacketLevels
 
@@ -122,6 +123,7 @@ def find_movements(captures: Sequence[Capture], longest: float = math.inf) -> li
 
 def trim(captures: Sequence[Capture]) -> Sequence[Capture]:
     """One recording's captures, cut to its strongest movement. Without one they stay whole."""
+    captures = [continuous(capture) for capture in captures]
     movements = find_movements(captures)
     if not movements:
         return captures

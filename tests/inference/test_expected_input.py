@@ -60,10 +60,9 @@ def test_resampling_picks_packets_and_warns_only_of_a_lower_rate():
     assert "--events" in next(expected.cautions(capture(seconds=30)))
 
 
-def test_a_clock_that_jumps_a_year_is_refused_and_not_filled():
+def test_a_clock_that_jumps_a_year_does_not_change_the_rate():
     jumped = dataclasses.replace(capture(), timestamps=np.r_[np.arange(200) / 50, 3e7])
-    with pytest.raises(InputError, match="gaps"):
-        trained_on(capture()).conform([jumped])
+    np.testing.assert_array_equal(trained_on(capture()).conform([jumped])[0].csi, jumped.csi[:-1])
 
 
 def test_a_fold_accepts_its_test_recordings_but_takes_its_rate_from_training(tmp_path):
