@@ -25,6 +25,8 @@ from csijax.datasets.labels.listing import LabelledFile
 from csijax.datasets.labels.manifest import rows_about
 from csijax.datasets.notes import notes
 from csijax.datasets.preparation import survey
+from csijax.datasets.reading import ReadSettings
+from csijax.datasets.stacked import is_stacked
 from csijax.datasets.storage.index import Index, is_prepared, read_index
 from csijax.errors import InputError
 from csijax.reporting.descriptions import describe_capture, describe_dataset, people_by_class
@@ -51,7 +53,7 @@ def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
         _print_dataset(index, has_labels=True)
         print(f"\nfingerprint {index.fingerprint}")
         _plot_counts(flags, path, index)
-    elif path.is_dir():
+    elif path.is_dir() or is_stacked(path):
         _inspect_folder(flags, path, labelling)
     else:
         _inspect_capture(flags, path, labelling)
@@ -86,8 +88,8 @@ def _inspect_folder(flags: absl_flags.FlagValues, folder: Path, labelling: Label
     if segments:
         # Drawn first, because times that are all wrong leave nothing to describe.
         _plot_timelines(flags, folder, segments)
-    index = survey(folder, labelling, flags.rate, **read_options(flags))
-    _print_dataset(index, labelling.is_given)
+    index = survey(ReadSettings(folder, None, flags.rate, read_options(flags)), labelling)
+    _print_dataset(index, labelling.is_given or folder.is_file())
     if not segments:
         _plot_counts(flags, folder, index)
 

@@ -2,6 +2,7 @@
 
 import collections
 import logging
+import numbers
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -13,6 +14,15 @@ _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 def tidy(name: str) -> str:
     """`name` with its accents composed, and without padding or invisible characters."""
     return " ".join(unicodedata.normalize("NFC", name.translate(_INVISIBLE)).split())
+
+
+def as_name(value: object) -> str:
+    """The text for a value from an array or a table: `3` for 3.0, and blank for a missing one."""
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if isinstance(value, numbers.Real) and not isinstance(value, numbers.Integral):
+        return str(value).removesuffix(".0").replace("nan", "")
+    return "" if value is None or repr(value) in ("<NA>", "NaT") else str(value)
 
 
 def fold(name: str) -> str:

@@ -23,7 +23,7 @@ def notes(index: Index, limit: int | None = 20) -> list[str]:
 
 def describe_assumed_rate(rate: float) -> str:
     """The caution for files that have neither timestamps nor a rate."""
-    return f"Files without timestamps are taken to be {rate:g} Hz. Give their rate with --rate."
+    return f"Files without timestamps are taken to be {rate:g} Hz. Give their rate with `rate=`."
 
 
 def describe_counts(counts: Mapping[str, int]) -> str:

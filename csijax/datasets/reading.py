@@ -1,30 +1,32 @@
 """Reads recordings on all cores. Each batch of one person's recordings becomes one shard."""
 
-import collections
 import contextlib
 import dataclasses
-import hashlib
 import itertools
+import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from csijax.captures import Capture
+from csijax.captures import Capture, ReadOptions, read
 from csijax.captures.kind import describe_kind
-from csijax.captures.timing import check_duration, cut, with_rate
+from csijax.captures.options import check_option_names
+from csijax.captures.timing import check_duration, check_rate, with_rate
 from csijax.datasets.duplicates.sketches import sketch
-from csijax.datasets.labels.listing import LabelledFile
 from csijax.datasets.labels.plan import Planned
-from csijax.datasets.loading import read_below
+from csijax.datasets.recording import Recording
+from csijax.datasets.segments import OutsideCapture, Segment, Timeline, find_segments
+from csijax.datasets.stacked import Arrays
 from csijax.datasets.storage import records
-from csijax.datasets.storage.index import Entry
+from csijax.datasets.storage.index import Entry, digest_of, digest_of_values
 from csijax.datasets.storage.shards import write_shard
-from csijax.errors import InputError
-from csijax.signals.activity import trim
+from csijax.errors import InputError, require_positive
 
 MAX_RECORDING_BYTES = 2**30  # A protocol buffer ends at twice this.
 _MIN_BATCH_BYTES = 4 * 2**20
@@ -34,33 +36,39 @@ _BYTES_PER_WORKER = 16 * 2**20  # Less is read before a process has started.
 
 
 @dataclasses.dataclass(frozen=True)
-class Job:
-    """What all batches share. With no `folder` they are read but not written."""
+class ReadSettings:
+    """The arguments of `prepare` that all batches share. With no `folder`, none is written."""
 
-    source: Path
-    folder: Path | None
-    rate: float | None
-    options: Mapping[str, Any]
+    source: Path | Arrays
+    folder: Path | None = None
+    rate: float | None = None
+    options: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    window: float | None = None
     trim: bool = False
 
+    def __post_init__(self) -> None:
+        check_rate(self.rate)
+        require_positive(self, "window")
+        # A bad option is one error, not one for each file.
+        check_option_names(self.options)
+        ReadOptions(**self.options)
+        if self.window and self.trim:
+            raise InputError("Give only one of `window=` and `trim=True`.")
 
-@dataclasses.dataclass(frozen=True)
-class Stored:
-    """A recording that was read.
+    @property
+    def name(self) -> str:
+        return str(self.source) if isinstance(self.source, Path) else self.source.name
 
-    Attributes:
-        entry: Its line in the index.
-        origins: The digest of each whole capture that it came from.
-        signature: A digest of its values, subcarriers and times.
-        sketch: That of its first receiver.
-        is_cut: Whether trimming took packets from it.
-    """
-
-    entry: Entry
-    origins: Sequence[str]
-    signature: str
-    sketch: np.ndarray
-    is_cut: bool
+    def read(self, path: str) -> Capture:
+        """Reads a file. An error gives only the reason, so it is the same wherever that lies."""
+        if isinstance(self.source, Arrays):
+            return self.source.capture(path)
+        full = self.source / path
+        try:
+            return read(full, **self.options)
+        except InputError as error:
+            reason = str(error).removeprefix(str(full)).lstrip(":, ")
+            raise InputError(reason.replace(str(full), path)) from error
 
 
 @dataclasses.dataclass
@@ -68,56 +76,79 @@ class Outcome:
     """What became of some planned recordings.
 
     Attributes:
-        stored: Those that were read.
+        entries: Those that were read.
+        sketches: Each one's sketch, by its digest.
+        trimmed: The names of those that trimming took packets from.
         unused: The reason why each other file or segment was left out.
-        dropped: For each file that lost packets, their number by reason.
+        is_outside: For each segment of a manifest, whether it lay outside its capture.
+        dropped: For each file, how many packets its reader left out, by reason.
+        notes: For each file, what its reader repaired or inferred.
         without_rate: The files that were given the assumed rate.
     """
 
-    stored: list[Stored] = dataclasses.field(default_factory=list)
+    entries: list[Entry] = dataclasses.field(default_factory=list)
+    sketches: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)
+    trimmed: set[str] = dataclasses.field(default_factory=set)
     unused: dict[str, str] = dataclasses.field(default_factory=dict)
+    is_outside: dict[str, bool] = dataclasses.field(default_factory=dict)
     dropped: dict[str, Mapping[str, int]] = dataclasses.field(default_factory=dict)
+    notes: dict[str, Mapping[str, int]] = dataclasses.field(default_factory=dict)
     without_rate: set[str] = dataclasses.field(default_factory=set)
 
+    def add(self, other: "Outcome") -> None:
+        for name, mine in vars(self).items():
+            (mine.extend if isinstance(mine, list) else mine.update)(getattr(other, name))
 
-def read_all(job: Job, recordings: Sequence[Planned]) -> Outcome:
+
+def read_all(settings: ReadSettings, recordings: Sequence[Planned]) -> Outcome:
     """Reads `recordings`. Neither their order nor the shards depend on the number of cores."""
+    total = Outcome()
+    if isinstance(settings.source, Arrays) or not recordings:
+        for number, batch in enumerate(_batches(recordings, [0] * len(recordings))):
+            total.add(_read_batch(settings, batch, number))
+        return total
     # joblib starts fresh interpreters, which is safe beside JAX and never reruns a user's script.
     import joblib
     from tqdm import tqdm
 
-    costs = _costs(job.source, recordings)
+    costs = _costs(settings.source, recordings)
     batches = list(_batches(recordings, costs))
     workers = min(joblib.cpu_count(), len(batches), sum(costs) // _BYTES_PER_WORKER)
     parallel = joblib.Parallel(
-        max(workers, 1), return_as="generator", batch_size=1, idle_worker_timeout=5
+        max(workers, 1),
+        return_as="generator",
+        batch_size=1,
+        idle_worker_timeout=5,
+        initializer=_exit_with_parent,
+        initargs=(os.getpid(),),
     )
     outcomes = parallel(
-        joblib.delayed(_read_batch)(job, batch, f"{number}.shard")
-        for number, batch in enumerate(batches)
+        joblib.delayed(_read_batch)(settings, batch, number) for number, batch in enumerate(batches)
     )
-    total = Outcome()
     pause = 0.2 if sys.stderr.isatty() else 10
     progress = tqdm(desc="Reading", total=len(recordings), unit=" recordings", mininterval=pause)
-    with contextlib.closing(outcomes), progress, _explaining_killed_workers():
-        for batch, outcome in zip(batches, outcomes, strict=True):
-            total.stored += outcome.stored
-            total.unused |= outcome.unused
-            total.dropped |= outcome.dropped
-            total.without_rate |= outcome.without_rate
-            progress.update(len(batch))
-    return total
-
-
-@contextlib.contextmanager
-def _explaining_killed_workers() -> Iterator[None]:
     try:
-        yield
+        with contextlib.closing(outcomes), progress:
+            for batch, outcome in zip(batches, outcomes, strict=True):
+                total.add(outcome)
+                progress.update(len(batch))
     except BrokenExecutor as error:
         raise InputError(
             "A reading process was killed, most likely for lack of memory. "
             "Use fewer at once: set LOKY_MAX_CPU_COUNT=1."
         ) from error
+    return total
+
+
+def _exit_with_parent(parent: int) -> None:
+    """Ends this worker when `parent` has died, which after SIGKILL cannot end it itself."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _costs(source: Path, recordings: Sequence[Planned]) -> list[int]:
@@ -139,115 +170,111 @@ def _batches(recordings: Sequence[Planned], costs: Sequence[int]) -> Iterator[li
         yield [planned for planned, _ in batch]
 
 
-def _read_batch(job: Job, batch: Sequence[Planned], shard: str) -> Outcome:
-    reader = _BatchReader(job, shard)
-    encoded = (
-        records.encode(planned.recording, captures)
-        for planned in batch
-        if (captures := reader.read(planned))
-    )
-    if job.folder is None:
-        collections.deque(encoded, maxlen=0)
+def _read_batch(settings: ReadSettings, batch: Sequence[Planned], number: int) -> Outcome:
+    shard = f"{number}.shard"
+    reader = _BatchReader(settings, shard)
+    recordings = itertools.chain.from_iterable(map(reader.read, batch))
+    if settings.folder is None:
+        for _ in recordings:
+            pass
     else:
-        write_shard(job.folder / shard, encoded)
+        write_shard(settings.folder / shard, itertools.starmap(records.encode, recordings))
     return reader.outcome
-
-
-@dataclasses.dataclass(frozen=True)
-class _Whole:
-    capture: Capture
-    digest: str
 
 
 class _BatchReader:
     """Reads one recording after another, keeping only the latest files for further segments."""
 
-    def __init__(self, job: Job, shard: str) -> None:
+    def __init__(self, settings: ReadSettings, shard: str) -> None:
         self.outcome = Outcome()
-        self._job = job
+        self._settings = settings
         self._shard = shard
-        self._latest: dict[str, _Whole | str] = {}
+        self._latest: dict[str, Timeline | str] = {}
 
-    def read(self, planned: Planned) -> list[Capture]:
-        """The captures of `planned`, or none if a file is unusable. Notes the outcome."""
+    def read(self, planned: Planned) -> Iterator[tuple[Entry, Sequence[Capture]]]:
+        """The recordings that `planned` gives: itself, or its runs of labels, or its windows."""
         paths = {file.path for file in planned.files}
         self._latest = {path: self._latest[path] for path in paths & self._latest.keys()}
-        captures, wholes = [], []
-        for file in planned.files:
+        timelines, spans = [], []
+        try:
+            for file in planned.files:
+                timelines.append(self._timeline(file.path))
+                spans.append(timelines[-1].locate(file))
+                if file.span:
+                    self.outcome.is_outside[file.name] = False
+            file = planned.files[0]
+            segments = find_segments(file, timelines, spans, self._settings.window)
+        except InputError as error:
+            reason = f"its recording lacks {file.path}"
+            self.outcome.unused |= {other.name: reason for other in planned.files}
+            self.outcome.unused[file.name] = str(error)
+            if isinstance(error, OutsideCapture):
+                self.outcome.is_outside[file.name] = True
+            return
+        for segment in segments:
+            recording = dataclasses.replace(
+                planned.recording, name=segment.name(file.path), label=segment.label
+            )
             try:
-                wholes.append(self._whole(file.path))
-                captures.append(self._part(file, wholes[-1].capture, len(planned.files)))
+                yield self._cut(recording, segment, timelines)
             except InputError as error:
-                reason = f"its recording lacks {file.path}"
-                self.outcome.unused |= {other.name: reason for other in planned.files}
-                self.outcome.unused[file.name] = str(error)
-                return []
-        packets = len(captures[0].csi)
-        if self._job.trim:
+                for receiver, other in enumerate(planned.files):
+                    self.outcome.unused[segment.name(other.path, receiver)] = str(error)
+
+    def _timeline(self, path: str) -> Timeline:
+        if path not in self._latest:
             try:
-                captures = list(trim(captures))
+                capture, is_assumed = with_rate(self._settings.read(path), self._settings.rate)
             except InputError as error:
-                self.outcome.unused |= {file.name: str(error) for file in planned.files}
-                return []
+                self._latest[path] = str(error)
+            else:
+                self._latest[path] = Timeline(capture, is_assumed)
+                self.outcome.dropped[path] = capture.dropped
+                self.outcome.notes[path] = dict.fromkeys(capture.notes, 1)
+                if is_assumed:
+                    self.outcome.without_rate.add(path)
+        timeline = self._latest[path]
+        if isinstance(timeline, str):
+            raise InputError(timeline)
+        return timeline
+
+    def _cut(
+        self, recording: Recording, segment: Segment, timelines: Sequence[Timeline]
+    ) -> tuple[Entry, Sequence[Capture]]:
+        captures: Sequence[Capture] = [
+            timeline.cut(span) for timeline, span in zip(timelines, segment.spans, strict=True)
+        ]
+        for capture in captures:
+            check_duration(capture)
+        if sum(capture.csi.nbytes for capture in captures) > MAX_RECORDING_BYTES:
+            raise InputError(
+                f"a recording holds up to {MAX_RECORDING_BYTES >> 20} MiB of values; "
+                "cut it into shorter ones with `window=`"
+            )
+        if self._settings.trim:
+            from csijax.signals.activity import trim
+
+            packets = len(captures[0].csi)
+            captures = trim(captures)
+            if len(captures[0].csi) < packets:
+                self.outcome.trimmed.add(recording.name)
         digests = [
-            whole.digest if capture is whole.capture else _digest([capture.csi])
-            for capture, whole in zip(captures, wholes, strict=True)
+            timeline.digest if capture is timeline.capture else digest_of([capture.csi])
+            for capture, timeline in zip(captures, timelines, strict=True)
         ]
         clock = captures[0].timestamps
         entry = Entry(
-            planned.recording,
+            recording,
             self._shard,
-            position=len(self.outcome.stored),
-            digest=hashlib.sha256("".join(digests).encode()).hexdigest(),
+            position=len(self.outcome.entries),
+            digest=digest_of_values(digests),
             kind=" + ".join(dict.fromkeys(map(describe_kind, captures))),
             packets=len(captures[0].csi),
             seconds=round(float(captures[0].times[-1]), 6),
             started=None if clock is None else float(clock[0]),
+            axes=digest_of(a for capture in captures for a in (capture.subcarriers, capture.times)),
+            origins=[timeline.digest[:24] for timeline in timelines],
         )
-        axes = _digest(
-            axis for capture in captures for axis in (capture.subcarriers, capture.times)
-        )
-        origins = [whole.digest for whole in wholes]
-        is_cut = entry.packets < packets
-        self.outcome.stored.append(
-            Stored(entry, origins, entry.digest + axes, sketch(captures[0]), is_cut)
-        )
-        return captures
-
-    def _whole(self, path: str) -> _Whole:
-        if path not in self._latest:
-            try:
-                capture = read_below(self._job.source, path, self._job.options)
-            except InputError as error:
-                self._latest[path] = str(error)
-            else:
-                capture, is_assumed = with_rate(capture, self._job.rate)
-                self._latest[path] = _Whole(capture, _digest([capture.csi]))
-                if is_assumed:
-                    self.outcome.without_rate.add(path)
-                if capture.dropped:
-                    self.outcome.dropped[path] = capture.dropped
-        whole = self._latest[path]
-        if isinstance(whole, str):
-            raise InputError(whole)
-        return whole
-
-    def _part(self, file: LabelledFile, capture: Capture, receivers: int) -> Capture:
-        if file.span:
-            if file.path in self.outcome.without_rate:
-                raise InputError("it has no timestamps, so cutting it in seconds needs --rate")
-            capture = cut(capture, file.span)
-        check_duration(capture)
-        if capture.csi.nbytes * receivers > MAX_RECORDING_BYTES:
-            raise InputError(
-                f"a recording holds up to {MAX_RECORDING_BYTES >> 20} MiB of values; "
-                "cut it into segments with --manifest"
-            )
-        return capture
-
-
-def _digest(arrays: Iterable[np.ndarray]) -> str:
-    digest = hashlib.sha256()
-    for array in arrays:
-        digest.update(np.ascontiguousarray(array).data)
-    return digest.hexdigest()
+        self.outcome.entries.append(entry)
+        self.outcome.sketches[entry.digest] = sketch(captures[0])
+        return entry, captures

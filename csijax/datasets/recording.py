@@ -11,7 +11,7 @@ class Recording:
     Attributes:
         name: The path below the source folder (the first of several receivers' files), with
             `#start-end` added for a segment. Unique in a dataset.
-        subject: The person.
+        subject: The person. Blank in every recording of a dataset that names nobody.
         label: The activity.
         capture: Equal for segments that were cut from one capture; otherwise `name`.
         metadata: Further fields, such as room or day. Every recording of a dataset has the same.

@@ -161,7 +161,7 @@ def test_every_row_and_file_that_is_not_used_is_listed(source, out):
 def test_cutting_a_file_without_timestamps_needs_its_rate(source, out):
     values = write_amplitudes(source, "a.csv")
     manifest = write_manifest(source, HEADER, "a.csv,p,x,1,2")
-    with pytest.raises(InputError, match="needs --rate"):
+    with pytest.raises(InputError, match="needs `rate=`"):
         prepare(source, out, manifest=manifest)
     (capture,) = prepare(source, out, manifest=manifest, rate=50).load(0)
     np.testing.assert_array_equal(capture.csi[..., 0, 0], values[50:100])

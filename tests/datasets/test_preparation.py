@@ -72,7 +72,7 @@ def test_tfds_opens_it_without_csijax_whatever_people_are_called(source, out):
 def test_workers_give_the_same_dataset_from_a_script_with_no_main_guard(source, tmp_path, data):
     (tmp_path / "script.py").write_text(
         "import joblib\n"
-        "from csijax.datasets import batches, prepare\n"
+        "from csijax.datasets import reading as batches, prepare\n"
         "joblib.cpu_count, batches._BYTES_PER_WORKER = lambda: 2, 1\n"
         f"print(prepare('source', 'parallel', pattern={PATTERN!r}).fingerprint)\n"
     )
@@ -174,7 +174,7 @@ def test_a_recording_that_lacks_a_receiver_is_left_out(source, out):
 
 def test_an_oversized_recording_is_left_out(source, out, monkeypatch):
     monkeypatch.setattr(batches, "MAX_RECORDING_BYTES", 1000)
-    with pytest.raises(InputError, match="cut it into segments"):
+    with pytest.raises(InputError, match="cut it into shorter"):
         prepare(write_captures(source, "a/x_1"), out, pattern=PATTERN)
     assert not out.exists()
 
@@ -183,9 +183,9 @@ def test_an_oversized_recording_is_left_out(source, out, monkeypatch):
     ("arguments", "message"),
     [
         ({}, "Say who did what"),
-        ({"pattern": PATTERN, "dataset": "wiar"}, "only one of --dataset and --pattern"),
+        ({"pattern": PATTERN, "dataset": "wiar"}, "only one of `dataset=` and `pattern=`"),
         ({"dataset": "wair"}, "Did you mean 'wiar'"),
-        ({"pattern": PATTERN, "rate": float("nan")}, "--rate"),
+        ({"pattern": PATTERN, "rate": float("nan")}, "`rate=`"),
         ({"pattern": "{subject}/{label}.csv"}, "no usable recording(.|\n)*ann/sit_1"),
         ({"manifest": "absent.csv"}, "absent.csv does not exist"),
     ],
@@ -273,7 +273,7 @@ def test_a_damaged_shard_is_named(out, data, damage):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [('{"format_version": 2}', "version 2.*Upgrade"), ('{"format_v', "damaged"), ("[]", "damaged")],
+    [('{"format_version": 3}', "version 3.*Upgrade"), ('{"format_v', "damaged"), ("[]", "damaged")],
 )
 def test_a_newer_or_damaged_index_is_refused(out, data, text, message):
     (out / INDEX_FILE).write_text(text)

@@ -1,27 +1,23 @@
 """Recordings that hold the same values, or that were cut from the same capture."""
 
 import collections
-import dataclasses
 from collections.abc import Sequence
 
-from csijax.datasets.reading import Stored
-from csijax.datasets.storage.index import Copies
+from csijax.datasets.storage.index import Copies, Entry
 
 
-def drop_copies(stored: Sequence[Stored]) -> tuple[list[Stored], list[Copies]]:
+def drop_copies(entries: Sequence[Entry]) -> tuple[list[Entry], list[Copies]]:
     """The first recording of each group of identical ones, and the groups that have several."""
     groups = collections.defaultdict(list)
-    for item in stored:
-        groups[item.entry.digest].append(item)
+    for entry in entries:
+        groups[entry.digest].append(entry)
     copies = [
-        Copies([item.entry.recording for item in group])
-        for group in groups.values()
-        if len(group) > 1
+        Copies([entry.recording for entry in group]) for group in groups.values() if len(group) > 1
     ]
     return [group[0] for group in groups.values()], copies
 
 
-def link_captures(stored: Sequence[Stored]) -> list[Stored]:
+def link_captures(entries: Sequence[Entry]) -> list[Entry]:
     """Gives one `capture` to all recordings that share a file, or a copy of a file."""
     parents: dict[str, str] = {}
 
@@ -30,16 +26,11 @@ def link_captures(stored: Sequence[Stored]) -> list[Stored]:
             origin = parents[origin]
         return origin
 
-    for item in stored:
-        for origin in item.origins[1:]:
-            parents[root(origin)] = root(item.origins[0])
+    for entry in entries:
+        for origin in entry.origins[1:]:
+            parents[root(origin)] = root(entry.origins[0])
     names: dict[str, str] = {}
-    linked = []
-    for item in stored:
-        recording = item.entry.recording
-        capture = names.setdefault(root(item.origins[0]), recording.capture)
-        entry = dataclasses.replace(
-            item.entry, recording=dataclasses.replace(recording, capture=capture)
-        )
-        linked.append(dataclasses.replace(item, entry=entry))
-    return linked
+    return [
+        entry.relabelled(capture=names.setdefault(root(entry.origins[0]), entry.recording.capture))
+        for entry in entries
+    ]

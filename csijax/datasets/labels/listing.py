@@ -45,11 +45,13 @@ class Listing:
         files: Those with labels.
         unused: The reason why each other one cannot be used.
         companions: Those known to hold no recording, such as annotations and hidden files.
+        numbered_classes: Whether labels that are numbers are known to name classes.
     """
 
     files: list[LabelledFile] = dataclasses.field(default_factory=list)
     unused: dict[str, str] = dataclasses.field(default_factory=dict)
     companions: list[str] = dataclasses.field(default_factory=list)
+    numbered_classes: bool = False
 
 
 def find_files(source: Path) -> tuple[list[str], Listing]:

@@ -22,7 +22,7 @@ class Planned:
 
 
 @dataclasses.dataclass(frozen=True)
-class Plan:
+class ReadingPlan:
     """The recordings to read, by person and then by name, and the files already ruled out."""
 
     recordings: Sequence[Planned]
@@ -30,7 +30,7 @@ class Plan:
     unused: Mapping[str, str]
 
 
-def make_plan(listing: Listing) -> Plan:
+def make_plan(listing: Listing) -> ReadingPlan:
     """Joins the files of each recording.
 
     The dataset's receivers are the commonest set of them. A recording that lacks one is left
@@ -38,8 +38,10 @@ def make_plan(listing: Listing) -> Plan:
     """
     unused = dict(listing.unused)
     named = []
+    names_people = any(tidy(file.fields["subject"]) for file in listing.files)
+    required = ["subject", "label"] if names_people else ["label"]
     for file in listing.files:
-        if blank := [field for field in ("subject", "label") if not tidy(file.fields[field])]:
+        if blank := [field for field in required if not tidy(file.fields[field])]:
             unused[file.name] = f"it has no {blank[0]}"
         else:
             named.append(file)
@@ -62,7 +64,7 @@ def make_plan(listing: Listing) -> Plan:
             planned.recording.name,
         )
     )
-    return Plan(recordings, receivers, unused)
+    return ReadingPlan(recordings, receivers, unused)
 
 
 def _respell(files: Sequence[LabelledFile]) -> list[LabelledFile]:

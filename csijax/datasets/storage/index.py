@@ -1,16 +1,20 @@
 """The JSON file that lists a prepared dataset's recordings and says where each is stored."""
 
 import dataclasses
-import json
-from collections.abc import Mapping, Sequence
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import msgspec
+import numpy as np
+
 from csijax.datasets.recording import Recording
 from csijax.errors import InputError
+from csijax.files import check_format_version, read_json, typed
 
 INDEX_FILE = "csijax-dataset.json"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclasses.dataclass(frozen=True)
@@ -26,6 +30,8 @@ class Entry:
         packets: The first receiver's number of packets.
         seconds: The time from the first of those to the last.
         started: The first one's time on the recorder's clock, if the file has timestamps.
+        axes: SHA-256 of its subcarriers and times. Blank in format 1.
+        origins: A digest of each whole capture that it came from. Empty in format 1.
     """
 
     recording: Recording
@@ -36,6 +42,22 @@ class Entry:
     packets: int
     seconds: float
     started: float | None = None
+    axes: str = ""
+    origins: Sequence[str] = ()
+
+    @property
+    def signature(self) -> str:
+        """Differs between recordings that differ in any value, subcarrier or time."""
+        return self.digest + self.axes
+
+    def relabelled(self, **changes: Any) -> "Entry":
+        """This entry with some attributes of its recording changed."""
+        return dataclasses.replace(self, recording=dataclasses.replace(self.recording, **changes))
+
+    def with_field(self, field: str, value: str) -> "Entry":
+        if field in self.recording.metadata:
+            return self.relabelled(metadata={**self.recording.metadata, field: value})
+        return self.relabelled(**{field: value})
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,6 +65,9 @@ class Copies:
     """Recordings that hold the same values, as the source labelled them. The first was kept."""
 
     recordings: Sequence[Recording]
+
+    def prefixed(self, prefix: str) -> "Copies":
+        return Copies([dataclasses.replace(r, name=prefix + r.name) for r in self.recordings])
 
 
 @dataclasses.dataclass(frozen=True)
@@ -54,14 +79,16 @@ class Index:
         simulated: Whether any recording came from the simulator.
         assumed_rate: The rate given to files that had neither timestamps nor a rate, if any.
         receivers: The receivers' names, in the order of each recording's captures.
-        splits: Each person's TFDS split.
-        entries: The recordings, by person and then by name.
+        splits: Each person's TFDS split. Empty for a dataset that is not stored.
+        entries: The recordings, in the dataset's order.
         copies: Each group of identical recordings.
         unused: The reason why each file or segment was left out.
         companions: The files and folders known to hold no recording.
         dropped: How many packets the readers left out, by reason.
         read_options: What `csijax.read` was given for every file.
         trimmed: Whether each recording was cut to its strongest movement.
+        window: The length in seconds of the windows that captures were cut into, if they were.
+        reader_notes: What the readers repaired or inferred, each with its number of files.
     """
 
     fingerprint: str
@@ -76,6 +103,21 @@ class Index:
     dropped: Mapping[str, int]
     read_options: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     trimmed: bool = False
+    window: float | None = None
+    reader_notes: Mapping[str, int] = dataclasses.field(default_factory=dict)
+
+
+def digest_of(arrays: Iterable[np.ndarray]) -> str:
+    """SHA-256 of the arrays' bytes."""
+    digest = hashlib.sha256()
+    for array in arrays:
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()
+
+
+def digest_of_values(receivers: Iterable[str]) -> str:
+    """An entry's `digest`, from the digest of each receiver's CSI."""
+    return hashlib.sha256("".join(receivers).encode()).hexdigest()
 
 
 def is_prepared(folder: Path) -> bool:
@@ -85,8 +127,8 @@ def is_prepared(folder: Path) -> bool:
 
 def write_index(folder: Path, index: Index) -> None:
     """Writes `index` into `folder`."""
-    with (folder / INDEX_FILE).open("w", encoding="ascii") as file:
-        json.dump({"format_version": FORMAT_VERSION, **vars(index)}, file, default=vars)
+    fields = {"format_version": FORMAT_VERSION, **vars(index)}
+    (folder / INDEX_FILE).write_bytes(msgspec.json.encode(fields, enc_hook=np.generic.item))
 
 
 def read_index(folder: Path) -> Index:
@@ -94,24 +136,7 @@ def read_index(folder: Path) -> Index:
     if not is_prepared(folder):
         problem = "is not a prepared dataset" if folder.exists() else "does not exist"
         raise InputError(f"{folder} {problem}. Make one with `csijax prepare SOURCE --out DATA`.")
-    try:
-        fields = json.loads((folder / INDEX_FILE).read_bytes())
-        version = fields.pop("format_version")
-        if version <= FORMAT_VERSION:
-            fields["entries"] = [
-                Entry(**entry | {"recording": Recording(**entry["recording"])})
-                for entry in fields["entries"]
-            ]
-            fields["copies"] = [
-                Copies([Recording(**copy) for copy in group["recordings"]])
-                for group in fields["copies"]
-            ]
-            return Index(**fields)
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise InputError(
-            f"{folder / INDEX_FILE} is damaged ({error}). Run `csijax prepare` again."
-        ) from error
-    raise InputError(
-        f"{folder} has format version {version}, and this csijax reads up to {FORMAT_VERSION}. "
-        "Upgrade csijax, or run `csijax prepare` again."
-    )
+    remedy = "Run `csijax prepare` again."
+    fields = read_json(folder / INDEX_FILE, remedy)
+    check_format_version(fields, FORMAT_VERSION, folder)
+    return typed(fields, Index, folder / INDEX_FILE, remedy)

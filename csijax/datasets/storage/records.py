@@ -8,7 +8,7 @@ import numpy as np
 from google.protobuf import descriptor_pb2, message_factory, text_format
 
 from csijax.captures import Capture
-from csijax.datasets.recording import Recording
+from csijax.datasets.storage.index import Entry
 
 # The part of tf.train.Example that is used here. Importing TFDS for its copy would cost every
 # worker and every reader most of a second.
@@ -55,14 +55,15 @@ def tfds_features(receivers: int) -> Any:
             "subject": features.Text(),
             "label": features.Text(),
             "metadata": features.Text(doc="JSON: further fields"),
+            "signature": features.Text(doc="A digest of the values, subcarriers and times"),
             "receivers": {str(position): receiver for position in range(receivers)},
         }
     )
 
 
-def encode(recording: Recording, captures: Sequence[Capture]) -> bytes:
-    """The record of `recording`, which holds one capture per receiver."""
-    example = _Example()
+def encode(entry: Entry, captures: Sequence[Capture]) -> bytes:
+    """The record of a recording, which holds one capture per receiver."""
+    recording, example = entry.recording, _Example()
 
     def add(key: str, value: str | np.ndarray) -> None:
         data = value.encode() if isinstance(value, str) else value.tobytes()
@@ -72,6 +73,7 @@ def encode(recording: Recording, captures: Sequence[Capture]) -> bytes:
     add("subject", recording.subject)
     add("label", recording.label)
     add("metadata", json.dumps(dict(recording.metadata), ensure_ascii=False))
+    add("signature", entry.signature)
     for position, capture in enumerate(captures):
         prefix = f"receivers/{position}/"
         parts = np.ascontiguousarray(capture.csi)[..., None].view(np.float32)
@@ -89,7 +91,7 @@ def encode(recording: Recording, captures: Sequence[Capture]) -> bytes:
 
 
 def decode(record: bytes) -> tuple[str, tuple[Capture, ...]]:
-    """The name and the captures in a record. Their arrays are read-only."""
+    """The signature (blank in format 1) and the captures in a record. Arrays are read-only."""
     entries = {entry.key: entry.value for entry in _Example.FromString(record).features.feature}
 
     def data(key: str) -> Any:
@@ -110,4 +112,5 @@ def decode(record: bytes) -> tuple[str, tuple[Capture, ...]]:
         )
 
     receivers = sum(key.endswith("/csi/value") for key in entries)
-    return data("name").decode(), tuple(capture(f"receivers/{i}/") for i in range(receivers))
+    signature = data("signature").decode() if "signature" in entries else ""
+    return signature, tuple(capture(f"receivers/{i}/") for i in range(receivers))

@@ -1,14 +1,19 @@
 """ArrayRecord files, and the names and metadata that make them a TFDS dataset."""
 
+import collections
+import dataclasses
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from array_record.python.array_record_module import ArrayRecordReader, ArrayRecordWriter
 
-from csijax.datasets.storage.records import tfds_features
+from csijax.captures import Capture
+from csijax.datasets.storage.index import Entry, Index, digest_of, digest_of_values
+from csijax.datasets.storage.records import decode, tfds_features
+from csijax.errors import InputError
 
-SHARD_GLOB = "csijax-*.array_record-*-of-*"
+SHARD_NAME = re.compile(r"csijax-[\w-]+\.array_record-\d{5}-of-\d{5}")
 TFDS_INFO = "dataset_info.json"
 TFDS_FEATURES = "features.json"
 
@@ -36,12 +41,57 @@ def read_record(path: Path, position: int) -> bytes:
     return record
 
 
+def read_recording(folder: Path, entry: Entry) -> tuple[Capture, ...]:
+    """Loads the recording that `entry` describes, and refuses any other in its place."""
+    shard = folder / entry.shard
+    problem = (
+        f"{shard} is missing or damaged, or was replaced after the dataset was opened. If "
+        "`prepare` has run again, start again. Otherwise copy the file or prepare the data again."
+    )
+    try:
+        signature, captures = decode(read_record(shard, entry.position))
+    except (RuntimeError, IndexError) as error:
+        raise InputError(problem) from error
+    if entry.axes:
+        is_same = signature == entry.signature
+    else:  # Format 1 has no signatures.
+        digest = digest_of_values(digest_of([capture.csi]) for capture in captures)
+        is_same = (digest, round(float(captures[0].times[-1]), 6)) == (entry.digest, entry.seconds)
+    if not is_same:
+        raise InputError(problem)
+    return captures
+
+
+def finish_shards(folder: Path, index: Index, written: Sequence[Entry]) -> Index:
+    """Takes the copies out of the draft shards, and names and describes those for TFDS."""
+    splits = split_names(dict.fromkeys(entry.recording.subject for entry in index.entries))
+    sizes = collections.Counter(entry.shard for entry in written)
+    drafts: dict[str, dict[str, list[Entry]]] = collections.defaultdict(dict)
+    for entry in index.entries:
+        drafts[splits[entry.recording.subject]].setdefault(entry.shard, []).append(entry)
+    entries = []
+    for split, contents in drafts.items():
+        for number, (draft, kept) in enumerate(contents.items()):
+            name = shard_name(split, number, len(contents))
+            if len(kept) == sizes[draft]:
+                (folder / draft).rename(folder / name)
+            else:
+                write_shard(folder / name, (read_record(folder / draft, e.position) for e in kept))
+            entries += [
+                dataclasses.replace(entry, shard=name, position=position)
+                for position, entry in enumerate(kept)
+            ]
+    lengths = {split: list(map(len, contents.values())) for split, contents in drafts.items()}
+    write_tfds_metadata(folder, lengths, len(index.receivers))
+    return dataclasses.replace(index, entries=entries, splits=splits)
+
+
 def split_names(subjects: Iterable[str]) -> dict[str, str]:
     """For each person a distinct name that TFDS accepts as a split and a disk as a file name."""
     names = {}
     taken = {"all"}
     for subject in subjects:
-        name = re.sub(r"[^\w-]", "_", subject)[:40]
+        name = re.sub(r"[^\w-]", "_", subject)[:40] or "nobody"
         while name.casefold() in taken:
             name += "_"
         taken.add(name.casefold())

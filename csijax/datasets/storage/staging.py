@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from csijax.datasets.duplicates.sketches import SKETCH_FILE
-from csijax.datasets.storage.index import INDEX_FILE
-from csijax.datasets.storage.shards import SHARD_GLOB, TFDS_FEATURES, TFDS_INFO
+from csijax.datasets.storage.index import INDEX_FILE, is_prepared
+from csijax.datasets.storage.shards import SHARD_NAME, TFDS_FEATURES, TFDS_INFO
 from csijax.errors import InputError
 
 _STAGE_PREFIX = ".csijax-preparing-"
@@ -24,13 +24,15 @@ def staged(out: Path) -> Iterator[Path]:
     The folder lies inside `out`, which may be a mount point and so cannot itself be renamed.
     """
     if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file. Give --out a new or empty folder.")
+        raise InputError(f"{out} is a file. Give `out=` a new or empty folder.")
     is_new = not out.exists()
     out.mkdir(parents=True, exist_ok=True)
     with _locked(out):
-        _check_replaceable(out)
-        for abandoned in out.glob(_STAGE_PREFIX + "*"):
-            shutil.rmtree(abandoned, ignore_errors=True)
+        abandoned = list(out.glob(_STAGE_PREFIX + "*"))
+        if not is_prepared(out):
+            _clear_unfinished(out, was_publishing=any(map(is_prepared, abandoned)))
+        for folder in abandoned:
+            shutil.rmtree(folder, ignore_errors=True)
         stage = Path(tempfile.mkdtemp(prefix=_STAGE_PREFIX, dir=out.absolute()))
         try:
             yield stage
@@ -58,22 +60,29 @@ def _locked(folder: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
-def _check_replaceable(out: Path) -> None:
-    """Refuses a folder that has files but no part of a dataset, whole or interrupted."""
-    visible = [path for path in out.iterdir() if not path.name.startswith(".")]
-    signs = (INDEX_FILE, SHARD_GLOB)
-    if visible and not any(path.match(sign) for path in visible for sign in signs):
+def _clear_unfinished(out: Path, was_publishing: bool) -> None:
+    """Removes what a `prepare` left when it was killed. Refuses a folder with any other file."""
+    if was_publishing:
+        _remove_dataset(out)
+    elif others := [path.name for path in out.iterdir() if not path.name.startswith(".")]:
         raise InputError(
-            f"{out} holds {min(visible).name} and is not a prepared dataset. "
-            "Give --out a new or empty folder."
+            f"{out} holds {min(others)} and is not a prepared dataset. "
+            "Give `out=` a new or empty folder."
         )
 
 
+def _dataset_files(folder: Path) -> list[Path]:
+    """The shards, and then the files that make a dataset look whole, the index last."""
+    shards = [path for path in folder.iterdir() if SHARD_NAME.fullmatch(path.name)]
+    return [*shards, *(folder / name for name in _FINISHING_FILES)]
+
+
+def _remove_dataset(folder: Path) -> None:
+    for path in reversed(_dataset_files(folder)):
+        path.unlink(missing_ok=True)
+
+
 def _publish(stage: Path, out: Path) -> None:
-    """The files that make a dataset look whole go first and come last. Others' files stay."""
-    for name in reversed(_FINISHING_FILES):
-        (out / name).unlink(missing_ok=True)
-    for shard in list(out.glob(SHARD_GLOB)):
-        shard.unlink()
-    for path in [*stage.glob(SHARD_GLOB), *(stage / name for name in _FINISHING_FILES)]:
+    _remove_dataset(out)
+    for path in _dataset_files(stage):
         path.rename(out / path.name)
