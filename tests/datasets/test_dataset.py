@@ -84,7 +84,7 @@ def test_folds_index_the_callers_arrays_and_test_no_copy():
         ((signals(), LABELS[:5], PEOPLE, 50), r"6 recordings.*label values.*\(5,\)"),
         ((signals(), np.eye(6), PEOPLE, 50), r"\(6, 6\)"),
         ((signals()[0], LABELS, PEOPLE, 50), r"shape \(300, 30\)"),
-        ((np.ones((6, 3, 114, 50)), LABELS, PEOPLE, 50), "114 antennas"),
+        ((np.ones((6, 3, 114, 50)), LABELS, PEOPLE, 50), "antennas. Put its axes"),
         ((signals(), LABELS, PEOPLE, "fast"), "one number"),
         ((signals(24), np.arange(24) / 4, "ann", 50), "24 different numbers.*no regression"),
         (signals(), "takes a Dataset, a prepared folder.*not ndarray"),
