@@ -19,6 +19,11 @@ def hardware_of(capture: Capture) -> str | None:
     return _HARDWARE.get(capture.format)
 
 
+def has_separate_gains(capture: Capture) -> bool:
+    """Whether the radio is known to control the gain of each antenna separately."""
+    return hardware_of(capture) in ("Atheros", "Nexmon")
+
+
 def describe_kind(capture: Capture) -> str:
     """The format and shape of `capture`, in words."""
     _, subcarriers, rx, tx = capture.csi.shape

@@ -88,10 +88,6 @@ def _compile(predictor: Predictor, labeller: Labeller, first: Capture) -> None:
         order = np.arange(max(2, min(round(seconds / step), _MOST_PACKETS)))
         made_up = dataclasses.replace(take(first, order % len(first.csi)), timestamps=order * step)
         labeller.verdict(predictor.examples(made_up))
-        if first.format == "nexmon":
-            # A Raspberry Pi's junk, which changes the shape, need not be among the first packets.
-            made_up.csi[:, [0, -1]] = 10 * np.abs(first.csi).max()
-            predictor.examples(made_up)
     gc.collect()  # Compiling leaves so much that the next collection would take 0.1 s.
 
 
