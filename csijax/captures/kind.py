@@ -8,8 +8,10 @@ from csijax.captures.capture import Capture
 _HARDWARE = {
     "atheros": "Atheros",
     "esp32": "ESP32",
+    "feitcsi": "FeitCSI",
     "intel5300": "Intel 5300",
     "nexmon": "Nexmon",
+    "picoscenes": "PicoScenes",
     "uabc": "ESP32",
 }
 

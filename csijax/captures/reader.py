@@ -1,6 +1,9 @@
 """Recognising a file by its content and handing it to its parser."""
 
+import gzip
+import io
 import os
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -9,7 +12,8 @@ import numpy as np
 
 from csijax.captures import text_formats
 from csijax.captures.capture import Capture
-from csijax.captures.formats import arrays, atheros, esp32, intel, nexmon, pcap
+from csijax.captures.formats import arrays, atheros, esp32, feitcsi, intel, nexmon, pcap, picoscenes
+from csijax.captures.junk import without_junk
 from csijax.captures.options import MOST_BYTES, ReadOptions, check_option_names
 from csijax.captures.text import decode_text
 from csijax.errors import InputError
@@ -22,12 +26,15 @@ _SIGNATURES: dict[bytes, _Parser] = {
     b"MATLAB 7.3 MAT": arrays.parse_mat,
     **dict.fromkeys(pcap.SIGNATURES, nexmon.parse),
 }
+# Runs of records with no file header. PicoScenes goes first, as it wraps the records of others.
+RECORD_FORMATS = (picoscenes, intel, atheros, feitcsi)
+_GZIP = b"\x1f\x8b\x08"
 # Most files show their kind at once; the longer look gets past damage or boot messages.
 _HEAD_SIZES = (1 << 12, 1 << 18)
 
 
 def read(path: str | os.PathLike[str], **options: Any) -> Capture:
-    """Reads a capture of any supported format, whatever the file is called.
+    """Reads a capture of any supported format, whatever the file is called. It may be gzipped.
 
     Args:
         path: The file.
@@ -53,32 +60,52 @@ def read(path: str | os.PathLike[str], **options: Any) -> Capture:
 
 def parse(data: bytes, options: ReadOptions | None = None) -> Capture:
     """As `read`, for the bytes of a file."""
+    if data.startswith(_GZIP):
+        data = _decompress(data)
     if not data:
         raise InputError("The file is empty. Record it again, or leave it out.")
     # Damaged numbers may overflow on the way; they are left out once they have.
     with np.errstate(all="ignore"):
-        return _find_parser(data)(data, options or ReadOptions())
+        return without_junk(find_parser(data)(data, options or ReadOptions()))
 
 
-def _find_parser(data: bytes) -> _Parser:
+def find_parser(data: bytes) -> _Parser:
+    """The parser of a file or stream that begins with `data`."""
     for signature, parser in _SIGNATURES.items():
         if data.startswith(signature):
             return parser
     for size in _HEAD_SIZES:
         head = data[:size]
-        if intel.recognises(head):
-            return intel.parse
-        if atheros.recognises(head):
-            return atheros.parse
+        for format in RECORD_FORMATS:
+            if format.recognises(head):
+                return format.parse
         text = decode_text(head)
         if "\0" not in text and _is_text(text):
             break
     if _is_text(text) or esp32.recognises(text):
         return text_formats.parse
     raise InputError(
-        "The format is not recognised. csijax reads Intel 5300, Atheros, Nexmon and ESP32 "
-        "captures, .npy, .npz, .mat, and tables saved as UTF-8 or UTF-16 text."
+        "The format is not recognised. csijax reads Intel 5300, Atheros, Nexmon, ESP32, FeitCSI "
+        "and PicoScenes captures, .npy, .npz, .mat, and tables saved as UTF-8 or UTF-16 text."
     )
+
+
+def _decompress(data: bytes) -> bytes:
+    """The contents of a gzip file, as far as they go: a stopped recorder leaves it unfinished."""
+    contents = io.BytesIO()
+    try:
+        with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:
+            while chunk := file.read1(1 << 20):
+                if contents.tell() + len(chunk) > MOST_BYTES:
+                    raise InputError(
+                        f"The file unpacks to over {MOST_BYTES >> 30} GiB. Split it into parts."
+                    )
+                contents.write(chunk)
+    except EOFError:
+        pass
+    except (gzip.BadGzipFile, zlib.error) as error:
+        raise InputError(f"The gzip file is damaged ({error}). Copy it again.") from None
+    return contents.getvalue()
 
 
 def _is_text(head: str) -> bool:

@@ -5,6 +5,7 @@ that slides over the stream, and the packets that an earlier window gave are pas
 """
 
 import codecs
+import contextlib
 import dataclasses
 import io
 import logging
@@ -14,11 +15,13 @@ from typing import Any
 
 import numpy as np
 
-from csijax.captures import clock
+from csijax.captures import clock, text_formats
 from csijax.captures.capture import Capture
-from csijax.captures.formats import atheros, esp32, intel, nexmon, pcap, uabc
+from csijax.captures.formats import esp32, nexmon, pcap, uabc
+from csijax.captures.junk import without_junk
 from csijax.captures.options import StreamOptions, check_option_names
 from csijax.captures.packets import join, stamps, take
+from csijax.captures.reader import RECORD_FORMATS, find_parser
 from csijax.captures.text import decode_text
 from csijax.errors import InputError
 
@@ -26,7 +29,7 @@ _log = logging.getLogger(__name__)
 
 _CHUNK_BYTES = 1 << 18
 _TRICKLE_BYTES, _TRICKLE_PAUSE = 1 << 12, 0.05
-_BINARY_OVERLAP, _TEXT_OVERLAP = 1 << 16, 1 << 14  # bytes: three of the largest frames or rows
+_BINARY_OVERLAP, _TEXT_OVERLAP = 1 << 16, 1 << 14  # bytes: two of the largest frames or rows
 _FIRST_PACKETS = 32  # decide which transmitter and layout are the commonest
 _PATIENCE_BYTES = 1 << 20  # without a usable packet
 
@@ -43,10 +46,10 @@ def chunks_of(stream: io.BufferedIOBase) -> Iterator[bytes]:
 
 
 def read_stream(chunks: Iterable[bytes], **options: Any) -> Iterator[Capture]:
-    """The packets of an ESP32 log, a Nexmon pcap, or an Intel or Atheros log, a few at a time.
+    """The packets of a recorder's own output (not of a table or an array), a few at a time.
 
-    All parts have one layout and one clock, which never runs backwards. Damaged records are left
-    out, as `read` leaves them out.
+    All parts have one layout and one clock, which never runs backwards. Damaged records and junk
+    are left out, as `read` leaves them out.
 
     Args:
         chunks: The stream's bytes, cut anywhere.
@@ -97,6 +100,7 @@ class _Window:
         self.trouble = ""
         self._options = options
         self._parser: _Parser | None = None
+        self._first: Capture | None = None  # decides which subcarriers are junk
         self._header = self._bytes = b""
         self._overlap = 0
         self._seen = np.zeros(0, complex)
@@ -116,7 +120,7 @@ class _Window:
         if self._parser:
             # An even number of bytes goes, for the sake of UTF-16.
             self._bytes = self._bytes[max(0, len(self._bytes) - self._overlap) // 2 * 2 :]
-        return capture and self._unseen(capture)
+        return capture and without_junk(self._unseen(capture), like=self._first)
 
     def _begin(self, is_last: bool) -> Capture:
         parser, header, self._overlap = _recognise(self._bytes)
@@ -124,7 +128,7 @@ class _Window:
         capture = parser(self._bytes, is_last, options)
         if len(capture.csi) < _FIRST_PACKETS and not is_last:
             raise InputError(f"Only {len(capture.csi)} packet(s) are usable. Check the recorder.")
-        self._parser, self._options = parser, options
+        self._parser, self._options, self._first = parser, options, capture
         self._header, self._bytes = self._bytes[:header], self._bytes[header:]
         return capture
 
@@ -140,13 +144,14 @@ def _recognise(head: bytes) -> tuple[_Parser, int, int]:
     """The parser of a stream that begins so, and the sizes of its header and of the overlap."""
     if not head:
         raise InputError("It is empty. Pipe an ESP32's serial log or `tcpdump -U -w -` into it.")
-    if head.startswith(pcap.SIGNATURES):
-        header = pcap.header_size(head)
-        return lambda data, _, options: nexmon.parse(data, options), header, _BINARY_OVERLAP
-    if binary := next((own for own in (intel, atheros) if own.recognises(head)), None):
-        return lambda data, _, options: binary.parse(data, options), 0, _BINARY_OVERLAP
-    text = decode_text(head)
-    if log := next((own for own in (esp32, uabc) if own.recognises(text)), None):
+    parse = None
+    with contextlib.suppress(InputError):
+        parse = find_parser(head)
+    if parse in (nexmon.parse, *(format.parse for format in RECORD_FORMATS)):
+        header = pcap.header_size(head) if parse is nexmon.parse else 0
+        return lambda data, _, options: parse(data, options), header, _BINARY_OVERLAP
+    text = decode_text(head) if parse is text_formats.parse else ""
+    if log := next((format for format in (esp32, uabc) if format.recognises(text)), None):
         mark = 2 * head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         return (
             lambda data, last, options: log.parse(_lines(data, last), options),
@@ -154,8 +159,8 @@ def _recognise(head: bytes) -> tuple[_Parser, int, int]:
             _TEXT_OVERLAP,
         )
     raise InputError(
-        "It is not an ESP32 log, a Nexmon pcap (`tcpdump -U -w -`), or an Intel 5300 or Atheros "
-        "log. Give a table or an array as a file, with --events."
+        "It is not an ESP32 log, a Nexmon pcap (`tcpdump -U -w -`), or the uncompressed output of "
+        "another recorder. Give a table or an array as a file, not as a stream."
     )
 
 

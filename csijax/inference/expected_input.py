@@ -69,9 +69,13 @@ class CaptureKind:
         if hardware and self.hardware:
             # One band is no part of a wider one: the same numbers are other frequencies there.
             is_wider = np.ptp(capture.subcarriers) > 1.25 * np.ptp(subcarriers)
-            if is_wider or not np.isin(subcarriers, capture.subcarriers).all():
+            # Datasets of earlier versions list junk subcarriers that `read` now leaves out.
+            if is_wider or not np.isin(self.occupied, capture.subcarriers).all():
                 return None
+            subcarriers = np.intersect1d(subcarriers, capture.subcarriers)
             csi = csi[:, np.searchsorted(capture.subcarriers, subcarriers)]
+        elif capture.subcarriers.tolist() == list(self.occupied):
+            subcarriers = capture.subcarriers
         elif len(subcarriers) != csi.shape[1]:
             return None
         csi = csi if self.has_phase or not np.iscomplexobj(csi) else np.abs(csi)

@@ -34,7 +34,7 @@ def watch(
 
     Args:
         run: The folder that `train` or `calibrate` wrote, or what `load_predictor` gives.
-        source: An ESP32 log, a Nexmon pcap, or an Intel 5300 or Atheros log: a file or pipe that
+        source: A recorder's own output, such as an ESP32 log or a Nexmon pcap: a file or pipe that
             is open for bytes, or its bytes in pieces of any size.
         **options: As for `csijax.read`. Default: as in training.
     """

@@ -32,7 +32,7 @@ _BYTE_ORDERS = _HEADER.newbyteorder("<"), _HEADER.newbyteorder(">")
 _TONES_OFFSET = 18
 _SHAPE = re.compile(rb"[\x38\x72][\1-\3]{2}")  # 56 or 114 tones, then rx and tx
 _BITS_PER_VALUE = 20
-_SUBCARRIERS = {20: np.r_[-28:0, 1:29], 40: np.r_[-58:-1, 2:59]}
+SUBCARRIERS = {20: np.r_[-28:0, 1:29], 40: np.r_[-58:-1, 2:59]}
 
 
 def recognises(head: bytes) -> bool:
@@ -67,12 +67,12 @@ def parse(data: bytes, options: ReadOptions) -> Capture:
     rx, tx = sieve.choose_antennas(headers["rx"], headers["tx"])
     # The field has 64 bits, but the driver fills it from a 32-bit counter.
     sieve.set_clock(headers["microseconds"] / 1e6, clock.COUNTER_PERIOD)
-    subcarriers = _SUBCARRIERS[bandwidth]
-    csi = _unpack(data, payloads[sieve.kept], len(subcarriers), rx, tx)
+    subcarriers = SUBCARRIERS[bandwidth]
+    csi = unpack(data, payloads[sieve.kept], len(subcarriers), rx, tx)
     return sieve.capture(csi, subcarriers, "atheros")
 
 
-def _unpack(data: bytes, payloads: np.ndarray, tones: int, rx: int, tx: int) -> np.ndarray:
+def unpack(data: bytes, payloads: np.ndarray, tones: int, rx: int, tx: int) -> np.ndarray:
     """Signed 10-bit imaginary and real parts, with the receive chain changing fastest."""
     fields = _fields(tones, rx, tx)
     csi = np.empty((len(payloads), tones * rx * tx), np.complex64)

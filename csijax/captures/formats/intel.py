@@ -35,7 +35,7 @@ _FRAME_CODE = 0xC1
 LENGTH_BEYOND_PAYLOAD = HEADER.itemsize - 2
 _RATE_BIT_FOR_40_MHZ = 11
 TONES = 30
-_SUBCARRIERS = {20: np.r_[-28:-1:2, -1:28:2, 28], 40: np.arange(-58, 59, 4)}
+SUBCARRIERS = {20: np.r_[-28:-1:2, -1:28:2, 28], 40: np.arange(-58, 59, 4)}
 _SHAPE = re.compile(rb"(?s)\xbb.{8}[\1-\3]{2}.{8}")  # from the code to the payload's size
 
 _Count = TypeVar("_Count", int, np.ndarray)
@@ -68,15 +68,25 @@ def parse(data: bytes, options: ReadOptions) -> Capture:
     sieve.set_clock(headers["microseconds"] / 1e6, clock.COUNTER_PERIOD)
 
     payloads = starts[sieve.kept] + HEADER.itemsize
-    antenna_orders = headers["antenna_order"][sieve.kept] & 0x3F
+    csi = unpack(data, payloads, headers["antenna_order"][sieve.kept], rx, tx)
+    if options.scaled:
+        parts = csi.view(np.float32).reshape(len(csi), -1)
+        csi *= _scale(parts, headers[sieve.kept], rx, tx)[:, None, None, None]
+    return sieve.capture(csi, SUBCARRIERS[bandwidth], "intel5300")
+
+
+def unpack(data: bytes, payloads: np.ndarray, orders: np.ndarray, rx: int, tx: int) -> np.ndarray:
+    """(packet, tone, rx, tx) from the payloads at these positions, given their antenna orders.
+
+    The card stores the strongest antenna first. Here they are in the order of the ports, A to C,
+    whichever of those are in use.
+    """
     csi = np.empty((len(payloads), TONES, rx, tx), np.complex64)
     parts = csi.view(np.float32).reshape(len(csi), -1)
     for block in records.blocks(len(csi), csi[0].nbytes):
-        pairs = _fields(rx, tx)(data, payloads[block], antenna_orders[block]).astype("<u2")
+        pairs = _fields(rx, tx)(data, payloads[block], orders[block] & 0x3F).astype("<u2")
         parts[block] = pairs.view(np.int8)
-    if options.scaled:
-        csi *= _scale(parts, headers[sieve.kept], rx, tx)[:, None, None, None]
-    return sieve.capture(csi, _SUBCARRIERS[bandwidth], "intel5300")
+    return csi
 
 
 def _find(data: bytes) -> tuple[np.ndarray, np.ndarray]:
@@ -167,8 +177,8 @@ def _fields(rx: int, tx: int) -> records.BitFields:
     offsets = []
     for order in range(64):
         antennas = [(order >> 2 * chain) & 3 for chain in range(rx)]
-        is_permutation = sorted(antennas) == list(range(rx))
-        offsets.append(by_chain[:, np.argsort(antennas)] if is_permutation else by_chain)
+        is_valid = len(set(antennas) & {0, 1, 2}) == rx
+        offsets.append(by_chain[:, np.argsort(antennas)] if is_valid else by_chain)
     return records.BitFields(np.reshape(offsets, (64, -1)), _payload_bytes(rx, tx))
 
 

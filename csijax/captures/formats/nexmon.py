@@ -1,9 +1,13 @@
-"""Captures of Nexmon CSI: one UDP packet for each core and spatial stream of a frame."""
+"""Captures of Nexmon CSI: one UDP packet for each core and spatial stream of a frame.
+
+The header has 18 bytes. The first release, for the Nexus 5, wrote only the first ten.
+"""
 
 import numpy as np
 
 from csijax.captures.capture import Capture
 from csijax.captures.formats import pcap, records
+from csijax.captures.junk import DATA_TONES, STATUS_BINS
 from csijax.captures.options import ReadOptions
 from csijax.captures.packet_filter import Sieve
 from csijax.errors import InputError, unknown_name
@@ -18,6 +22,7 @@ _HEADER = np.dtype(
         ("chip", "<u2"),
     ]
 )
+_SHORT_HEADER_BYTES = 10
 _MAGIC = 0x11
 _CHIP_IDS = {
     0x0001: "4339",
@@ -33,24 +38,16 @@ _PACKINGS = {"4339": None, "43455c0": None, "4358": (9, 5), "4366c0": (12, 6)}
 _TOP_BIT = 10  # to which Nexmon's own reader scales each packet of floats
 
 
-def _data_tones(first: int, last: int, pilots: list[int]) -> np.ndarray:
-    positive = np.array([tone for tone in range(first, last + 1) if tone not in pilots])
-    return np.r_[-positive[::-1], positive]
-
-
-_SUBCARRIERS = {
-    20: _data_tones(1, 28, [7, 21]),
-    40: _data_tones(2, 58, [11, 25, 53]),
-    80: _data_tones(2, 122, [11, 39, 75, 103]),
-}
-
-
 def parse(data: bytes, options: ReadOptions) -> Capture:
     packets = pcap.find_datagrams(data, *_find_payloads(data), options)
     sieve = packets.sieve
     headers = records.gather(data, packets.positions, _HEADER)
+    is_short = packets.sizes % 256 < _HEADER.itemsize
+    headers[is_short] = 0
+    headers["chip"][is_short] = 0x0001
+    payloads = packets.positions + np.where(is_short, _SHORT_HEADER_BYTES, _HEADER.itemsize)
     sieve.choose_transmitter(records.addresses(data, packets.positions + 4))
-    bandwidth = sieve.choose_bandwidth(_bins(packets.sizes) * 20 // 64)
+    bandwidth = sieve.choose_bandwidth(packets.sizes // 256 * 20)
     sieve.choose(headers["channel"], None, "chanspec", hex)
     packing = _packing(sieve.choose(headers["chip"], None, "chip id", hex), options)
 
@@ -58,11 +55,11 @@ def parse(data: bytes, options: ReadOptions) -> Capture:
     sieve.set_clock(packets.seconds)
     frames = frames[sieve.kept[frames.min(axis=(1, 2))]]
 
-    subcarriers = _SUBCARRIERS[bandwidth]
+    bins = 64 * bandwidth // 20
+    subcarriers = DATA_TONES[bins]
     csi = np.empty((len(frames), len(subcarriers), *frames.shape[1:]), np.complex64)
     for block in records.blocks(len(csi), csi[0].nbytes):
-        payloads = packets.positions[frames[block]] + _HEADER.itemsize
-        words = records.gather_rows(data, payloads, 4 * 64 * bandwidth // 20).view("<u4")
+        words = records.gather_rows(data, payloads[frames[block]], 4 * bins).view("<u4")
         csi[block] = _unpack(words, subcarriers, packing).transpose(0, 3, 1, 2)
     return sieve.capture(csi, subcarriers, "nexmon")
 
@@ -71,9 +68,11 @@ def _find_payloads(data: bytes) -> tuple[np.ndarray, np.ndarray]:
     """Where the magic number follows a UDP header with a length that CSI can have."""
     positions = records.search(data, lambda b: (b[:-1] == _MAGIC) & (b[1:] == _MAGIC), reach=1)
     sizes = records.gather(data, positions - 4, ">u2").astype(np.intp) - 8
-    bins = _bins(sizes)
-    plausible = (bins == 64) | (bins == 128) | (bins == 256)
-    plausible &= sizes - 4 * bins <= _HEADER.itemsize + 4
+    bands, rest = np.divmod(sizes, 4 * 64)
+    plausible = (bands == 1) | (bands == 2) | (bands == 4)
+    # Some packets have four more bytes at their end.
+    is_usual = (rest >= _HEADER.itemsize) & (rest <= _HEADER.itemsize + 4)
+    plausible &= is_usual | (rest == _SHORT_HEADER_BYTES)
     if not plausible.any():
         raise InputError(
             "The capture holds no Nexmon CSI of 20, 40 or 80 MHz. Check that the extractor is "
@@ -82,14 +81,10 @@ def _find_payloads(data: bytes) -> tuple[np.ndarray, np.ndarray]:
     return positions[plausible], sizes[plausible]
 
 
-def _bins(payload_sizes: np.ndarray) -> np.ndarray:
-    return (payload_sizes - _HEADER.itemsize) // 256 * 64
-
-
 def _packing(chip_id: int, options: ReadOptions) -> tuple[int, int] | None:
     if options.chip is None and chip_id not in _CHIP_IDS:
         raise InputError(
-            f"The chip id {chip_id:#06x} is unknown. Set the option chip to one of "
+            f"The chip id {chip_id:#06x} is unknown. Give one of these with `chip=`: "
             f"{', '.join(_PACKINGS)}."
         )
     chip = (options.chip or _CHIP_IDS[chip_id]).lower().removeprefix("bcm")
@@ -165,12 +160,17 @@ def _unpack(
     exponents = (words << 32 - exponent_bits).view(np.int32) >> 32 - exponent_bits
     powers = ((exponents + 127) << 23).view(np.float32)  # 2 ** exponents
     magnitudes = ((words >> shifts[0] | words >> shifts[1]) & mask).view(np.int32)
-    largest = (magnitudes.astype(np.float32) * powers).max(axis=-1, keepdims=True)
+    sizes = magnitudes.astype(np.float32) * powers
+    # Status bytes, read as floats, would set a scale at which the channel rounds to zero.
+    sizes[..., STATUS_BINS[words.shape[-1]]] = 0
+    largest = sizes.max(axis=-1, keepdims=True)
     powers *= np.ldexp(np.float32(1), _TOP_BIT + 1 - np.frexp(largest)[1])
 
     words, powers = words.take(columns, axis=-1).view(np.int32), powers.take(columns, axis=-1)
     values = np.empty(words.shape, np.complex64)
     for part, shift in zip((values.real, values.imag), shifts, strict=True):
         signs = (words << 32 - shift - part_bits) >> 31 | 1
-        part[...] = ((words >> shift & mask).astype(np.float32) * powers).astype(np.int32) * signs
+        # Only status bytes reach the limit.
+        scaled = np.minimum((words >> shift & mask).astype(np.float32) * powers, 2**15)
+        part[...] = scaled.astype(np.int32) * signs
     return values
