@@ -49,8 +49,7 @@ def without_junk(capture: Capture, like: Capture | None = None) -> Capture:
     like = like or capture
     if like.quantity != "channel" or len(like.subcarriers) < _FEWEST_SUBCARRIERS:
         return capture
-    sample = like.csi[:: max(1, len(like.csi) // _SAMPLED_PACKETS), :, 0, 0]
-    columns, subcarriers = _sound_columns(sample, like.subcarriers)
+    columns, subcarriers = _sound_columns(_sample(like), like.subcarriers)
     if lost := len(like.subcarriers) - len(columns):
         note = f"Left out {lost} subcarrier(s) that hold no channel, such as status bytes."
         capture = _with_columns(capture, columns)
@@ -61,11 +60,14 @@ def without_junk(capture: Capture, like: Capture | None = None) -> Capture:
 
 
 def occupied(capture: Capture, like: Capture | None = None) -> Capture:
-    """As `without_junk`, and also without empty 20 MHz bands and frames of another width.
+    """As `without_junk`, and also without dead pilots, empty bands and frames of another width.
 
     A Broadcom chip that listens on 40 or 80 MHz also hears narrower frames, and fills the rest
     with noise. A capture with nothing to leave out comes back as it is.
     """
+    if (dead := _dead_pilots(like or capture)).any():
+        capture = _with_columns(capture, np.flatnonzero(~dead))
+        like = like and _with_columns(like, np.flatnonzero(~dead))
     capture = without_junk(capture, like)
     if _fft_size(capture.subcarriers) <= _BAND:
         return capture
@@ -77,6 +79,22 @@ def occupied(capture: Capture, like: Capture | None = None) -> Capture:
         return capture
     _, bands = np.unique(capture.subcarriers // _BAND, return_inverse=True)
     return _with_columns(take(capture, (filled == usual).all(axis=1)), np.flatnonzero(usual[bands]))
+
+
+def _sample(capture: Capture) -> np.ndarray:
+    """(packet, column): the first antenna pair, in packets from the whole capture."""
+    return capture.csi[:: max(1, len(capture.csi) // _SAMPLED_PACKETS), :, 0, 0]
+
+
+def _dead_pilots(capture: Capture) -> np.ndarray:
+    """Intel's AX cards leave zeros or constants at the pilots: lone columns, in pairs around 0."""
+    subcarriers = capture.subcarriers
+    if len(subcarriers) < _FEWEST_SUBCARRIERS or subcarriers[0] != -subcarriers[-1]:
+        return np.zeros(len(subcarriers), bool)
+    sample = _sample(capture)
+    constant = (sample == sample[0]).all(axis=0)
+    lone = np.r_[False, constant[1:-1] & ~constant[:-2] & ~constant[2:], False]
+    return lone & lone[::-1] & (subcarriers != 0)
 
 
 def _fft_size(subcarriers: np.ndarray) -> int:

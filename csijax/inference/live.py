@@ -42,7 +42,7 @@ def watch(
     if predictor.expected and len(predictor.expected.receivers) > 1:
         raise InputError(
             f"The model takes {len(predictor.expected.receivers)} receivers, and a stream holds "
-            "one. Give their files with --events, or train on one receiver."
+            "one. Find the events in their files, or train on one receiver."
         )
     chunks = chunks_of(source) if isinstance(source, io.BufferedIOBase) else source
     return _events(predictor, read_stream(chunks, **predictor.read_options(options)))

@@ -1,5 +1,6 @@
 """Writers of capture files, one packet at a time, sharing no code with the readers."""
 
+import gzip
 import io
 import struct
 
@@ -115,6 +116,56 @@ def pcapng_record(packet, seconds, order="<", nanoseconds=False):
     return pcapng_block(6, header + packet, order)
 
 
+def _ax_payload(csi):
+    by_antenna = csi.transpose(1, 2, 0)
+    return np.stack([by_antenna.real, by_antenna.imag], axis=-1).astype("<i2").tobytes()
+
+
+def feitcsi_record(csi, seconds, bandwidth=20, sender=SENDER):
+    """`csi` is (tone, rx, tx)."""
+    tones, rx, tx = csi.shape
+    rate = 0x200 | (20, 40, 80, 160).index(bandwidth) << 11
+    fields = 4 * csi.size, rx, tx, tones, _address(sender), round(seconds * 1e6) % 2**32, rate
+    return struct.pack("<I42xBB4xI12x6s14xII176x", *fields) + _ax_payload(csi)
+
+
+def _sized(body):
+    return struct.pack("<I", len(body)) + body
+
+
+def _segment(name, version, body):
+    return _sized(bytes([len(name) + 1]) + name + struct.pack("<xH", version) + body)
+
+
+def picoscenes_record(csi, seconds, bandwidth=20, *, card=0x2000, version=4, sender=SENDER, **odd):
+    """`csi` is (tone, rx, tx), and `version` that of its segment."""
+    tones, rx, tx = csi.shape
+    if card == 0x5300:
+        payload = intel_record(csi, 0)[23:]
+    else:
+        payload = atheros_record(csi, 0, frame_bytes=0)[27:] if card == 0x9300 else _ax_payload(csi)
+    fields = [
+        struct.pack("<H", card) + b"\x43" * (version >= 4),
+        struct.pack("<bHQQIH3B", 1, bandwidth, 2437 * 10**6, 20 * 10**6, 312500, tones, tx, rx, 0),
+        b"\1\0" * (version >= 3) + b"\x24" + b"\0\0" * (version >= 2),
+    ]
+    time = 0 if odd.get("time_in_extra") else round(seconds * 1e6)
+    radio = 2437, 2437, bandwidth, 1, bandwidth, 800, 0, tx, 0, rx, 1, 0
+    segments = [
+        _segment(b"RxSBasic", 3, struct.pack("<HQ3hB2H6B5x", card, time, *radio)),
+        _segment(b"CSI", version, b"".join(fields) + _sized(payload)),
+    ]
+    if odd.get("time_in_extra"):
+        header = feitcsi_record(csi, seconds)[:272]
+        segments.insert(1, _segment(b"MVMExtra", 1, struct.pack("<H", 272) + header))
+    received = _frame(sender, 40) + odd.get("carried", b"")
+    if odd.get("frame_version") == 2:
+        start, received = struct.pack("<IHBH", 0x20150315, 2, len(segments), 1), _sized(received)
+    else:
+        start = struct.pack("<IHB", 0x20150315, 1, len(segments))
+    return _sized(start + b"".join(segments) + received)
+
+
 def esp32_values(pairs):
     return np.stack([pairs.imag, pairs.real], axis=-1).ravel().astype(int).tolist()
 
@@ -152,6 +203,9 @@ def in_pieces(format, packets):
         return b"", list(map(intel_record, random_csi(packets, 30, 3, 1), times))
     if format == "atheros":
         return b"", list(map(atheros_record, random_csi(packets, 56, 3, 2, limit=500), times))
+    if format in ("feitcsi", "picoscenes"):
+        record = feitcsi_record if format == "feitcsi" else picoscenes_record
+        return b"", list(map(record, random_csi(packets, 56, 2, 1, limit=500), times))
     if format == "esp32":
         rows = map(esp32_row, map(esp32_values, random_csi(packets, 64, limit=30)), times)
         return CSI_TOOL_HEADER.encode(), [row.encode() for row in rows]
@@ -166,6 +220,8 @@ def in_pieces(format, packets):
 def small_file(format):
     """A few packets in one of `BINARY_FORMATS` or `TEXT_FORMATS`."""
     csi = random_csi(12, 8, limit=30)
+    if format == "gzip":
+        return gzip.compress(small_file("intel"), mtime=0)
     if format == "npy":
         return saved(np.save, csi)
     if format == "npz":
@@ -182,5 +238,6 @@ def small_file(format):
     return header + b"".join(records)
 
 
-BINARY_FORMATS = ["intel", "atheros", "pcap", "pcap_float", "pcapng", "npy", "npz", "mat"]
+RECORD_FORMATS = ["intel", "atheros", "feitcsi", "picoscenes", "pcap", "pcap_float", "pcapng"]
+BINARY_FORMATS = [*RECORD_FORMATS, "gzip", "npy", "npz", "mat"]
 TEXT_FORMATS = ["esp32", "uabc", "table"]

@@ -11,7 +11,7 @@ from csijax.captures import parse
 from tests.captures import invariants, synthetic
 
 PACKETS = 12
-LENGTH_OFFSETS = {"intel": 0, "atheros": 0, "pcap": 8, "pcapng": 4}
+LENGTH_OFFSETS = {"intel": 0, "atheros": 0, "feitcsi": 0, "picoscenes": 0, "pcap": 8, "pcapng": 4}
 formats = pytest.mark.parametrize("format", [*LENGTH_OFFSETS, "esp32"])
 pieces = functools.cache(functools.partial(synthetic.in_pieces, packets=PACKETS))
 small_file = functools.cache(synthetic.small_file)
@@ -61,7 +61,10 @@ def test_zeros_across_the_boundary_of_two_records(format):
     np.testing.assert_array_equal(parse(bytes(data)).csi, expected.csi)
 
 
-@pytest.mark.parametrize(("format", "offset"), [("intel", 6), ("atheros", 8), ("pcap", 3)])
+@pytest.mark.parametrize(
+    ("format", "offset"),
+    [("intel", 6), ("atheros", 8), ("feitcsi", 91), ("picoscenes", 32), ("pcap", 3)],
+)
 @pytest.mark.parametrize("row", [0, 5, PACKETS - 1])
 def test_a_corrupt_timestamp(format, offset, row):
     record = bytearray(pieces(format)[1][row])

@@ -82,6 +82,14 @@ def test_antennas_are_permuted_only_by_a_valid_order(order, chains):
     np.testing.assert_array_equal(parse(bytes(record)).csi[0], csi[:, chains])
 
 
+@pytest.mark.parametrize("ports", [(0, 2), (2, 0), (1, 2), (2, 1)])
+def test_any_two_ports_come_in_their_order(ports):
+    csi = synthetic.random_csi(30, 2, 1)
+    record = bytearray(synthetic.intel_record(csi, 0))
+    record[18] = ports[0] | ports[1] << 2
+    np.testing.assert_array_equal(parse(bytes(record)).csi[0], csi[:, np.argsort(ports)])
+
+
 def test_a_payload_that_was_written_over_is_left_out():
     records = [bytearray(record) for record in synthetic.in_pieces("intel", 5)[1]]
     records[2][100:108] = b"\xff" * 8

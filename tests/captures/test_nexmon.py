@@ -39,7 +39,33 @@ def test_equals_csiread(real_data, name, chip, bandwidth):
     capture = read(path)
     peer = csiread.Nexmon(str(path), chip, bandwidth, if_report=False)
     peer.read()
-    np.testing.assert_array_equal(by_packet(capture), peer.csi[:, capture.subcarriers])
+    recorded = peer.csi[:, capture.subcarriers]
+    mended = np.zeros(recorded.shape, bool) if capture.estimated is None else capture.estimated
+    assert mended.sum() == (6 if name == "pi_20mhz" else 0)
+    np.testing.assert_array_equal(by_packet(capture)[~mended], recorded[~mended])
+
+
+@pytest.mark.parametrize("chip", ["4358", "4366c0"])
+@pytest.mark.parametrize("bins", [64, 128, 256])
+def test_status_bytes_do_not_set_the_scale_of_floats(chip, bins):
+    values = synthetic.random_csi(40, bins, limit=255)
+    payloads = [nexmon_payload(row, chip, exponents=-12) for row in values]
+    at = 18 + 4 * (28 if bins == 64 else 0)
+    status = bytes.fromhex("0f28008d 0e38008c 80040000")
+    capture = parse(pcap([payload[:at] + status + payload[at + 12 :] for payload in payloads]))
+    clean = parse(pcap(payloads))
+    kept = clean.subcarriers != (28 if bins == 64 else 2)
+    np.testing.assert_array_equal(capture.subcarriers, clean.subcarriers[kept])
+    np.testing.assert_array_equal(capture.csi, clean.csi[:, kept])
+
+
+@pytest.mark.parametrize("bins", [64, 128, 256])
+def test_the_first_header(bins):
+    values = synthetic.random_csi(3, bins)
+    payloads = [nexmon_payload(row, "4339", magic=b"\x11" * 4) for row in values]
+    capture = parse(pcap([payload[:10] + payload[18:] for payload in payloads]))
+    assert capture.transmitter == synthetic.SENDER
+    np.testing.assert_array_equal(by_packet(capture), values[:, capture.subcarriers])
 
 
 @pytest.mark.parametrize("chip", synthetic.CHIP_IDS)

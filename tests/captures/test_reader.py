@@ -1,3 +1,4 @@
+import gzip
 import subprocess
 import sys
 
@@ -6,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from csijax.captures import read
+from csijax.captures import parse, read, reader
 from csijax.captures.options import MOST_BYTES
 from csijax.captures.tables import integers
 from csijax.captures.text import read_text
@@ -14,6 +15,7 @@ from csijax.errors import InputError
 from tests.captures import synthetic
 
 REPORTED_AS = {"intel": "intel5300", "pcap": "nexmon", "pcap_float": "nexmon", "pcapng": "nexmon"}
+REPORTED_AS["gzip"] = "intel5300"
 
 
 @pytest.mark.parametrize("format", synthetic.BINARY_FORMATS + synthetic.TEXT_FORMATS)
@@ -35,6 +37,31 @@ def test_errors_name_the_file(tmp_path, content, message):
     with pytest.raises(InputError, match=message) as error:
         read(path)
     assert str(path) in str(error.value)
+
+
+@pytest.mark.parametrize("format", ["intel", "pcap", "esp32", "npy"])
+def test_gzip_in_several_members(format):
+    data = synthetic.small_file(format)
+    capture = parse(gzip.compress(data[:100]) + gzip.compress(data[100:]))
+    np.testing.assert_array_equal(capture.csi, parse(data).csi)
+
+
+def test_an_unfinished_gzip_file_gives_its_first_packets():
+    data = b"".join(synthetic.in_pieces("intel", 100)[1])
+    packed = gzip.compress(data)
+    capture = parse(packed[: len(packed) // 2])
+    assert 45 <= len(capture.csi) <= 50
+    np.testing.assert_array_equal(capture.csi, parse(data).csi[: len(capture.csi)])
+
+
+def test_damaged_or_oversized_gzip_files_are_refused(monkeypatch):
+    packed = bytearray(synthetic.small_file("gzip"))
+    packed[500] ^= 1
+    with pytest.raises(InputError, match="gzip file is damaged"):
+        parse(bytes(packed))
+    monkeypatch.setattr(reader, "MOST_BYTES", 1000)
+    with pytest.raises(InputError, match="unpacks to over"):
+        parse(synthetic.small_file("gzip"))
 
 
 def test_a_file_over_the_limit_is_refused_unread(tmp_path):

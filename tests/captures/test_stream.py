@@ -13,7 +13,7 @@ from csijax.captures.packets import join
 from csijax.captures.stream import chunks_of, read_stream
 from tests.captures import synthetic
 
-FORMATS = ["intel", "atheros", "pcap", "pcapng", "pcap_float", "esp32"]
+FORMATS = [*synthetic.RECORD_FORMATS, "esp32"]
 
 
 def pieces(data, size):
@@ -120,6 +120,8 @@ def test_a_stream_without_packets_is_refused(chunks, message):
         "nexmon/example_4366c0.pcap",
         "atheros/ath_csi_1.dat",
         "intel/sample_0x5_64_3000.dat",
+        "../odd-files/real/feit_ht20.csi",
+        "../odd-files/real/pico_ax200.csi",
     ],
 )
 def test_real_captures(real_data, name):

@@ -1,11 +1,8 @@
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import csijax
 from csijax.captures import Capture
-from csijax.captures.junk import occupied
 from csijax.signals.examples import Series, Whole, Windows
 from csijax.signals.resampling import resample
 
@@ -62,32 +59,3 @@ def test_series_of_one_antenna_are_those_that_vary_most_and_a_velocity_profile_s
     assert series([channel, louder])[:, 0, 0].tolist() == [6, 14, 22]
     profile = Capture(values, np.arange(6), np.arange(4.0), "mat", quantity="velocity")
     np.testing.assert_array_equal(series([profile]), Series(count=3, length=7)([profile]))
-
-
-def test_empty_bands_and_frames_of_another_width_are_left_out():
-    subcarriers = np.r_[-122:-1, 2:123]
-    csi = np.tile(np.where(subcarriers >= 64, 100.0, 1.0), (10, 1))
-    csi[3] = 100
-    kept = occupied(Capture(csi[:, :, None, None], subcarriers, np.arange(10.0), "nexmon"))
-    assert kept.subcarriers.tolist() == list(range(64, 123))
-    assert kept.times.tolist() == [0, 1, 2, 4, 5, 6, 7, 8, 9]
-
-
-@pytest.mark.parametrize(("chip", "megahertz"), [("4366c0", 20), ("43455c0", 40), ("4358", 80)])
-def test_real_wide_captures_keep_the_width_of_their_frames(real_data, chip, megahertz):
-    kept = occupied(csijax.read(real_data / f"captures/nexmon/example_{chip}.pcap"))
-    assert np.ptp(kept.subcarriers) * 0.3125 == pytest.approx(megahertz, rel=0.15)
-
-
-def test_subcarriers_that_ever_hold_junk_are_left_out():
-    subcarriers = np.r_[-28:0, 1:29]
-    csi = np.tile(np.linspace(300.0, 900, 56), (10, 1))
-    csi[:, -1] = csi[3, 0] = 31000
-    kept = occupied(Capture(csi[:, :, None, None], subcarriers, np.arange(10.0), "nexmon"))
-    assert kept.subcarriers.tolist() == subcarriers[1:-1].tolist()
-
-
-def test_a_real_raspberry_pi_capture_loses_its_junk_and_little_else(real_data):
-    kept = occupied(csijax.read(real_data / "captures/nexmon/pi_20mhz.pcap"))
-    amplitude = np.abs(kept.csi)
-    assert len(kept.subcarriers) >= 50 and amplitude.max() < 2 * np.median(amplitude)

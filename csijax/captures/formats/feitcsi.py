@@ -61,8 +61,7 @@ def parse(data: bytes, options: ReadOptions) -> Capture:
     def resembles_header(positions: np.ndarray) -> np.ndarray:
         others = records.gather(data, positions, HEADER)
         usual = np.isin(others["payload_bytes"], headers["payload_bytes"])
-        cut = positions > len(data) - HEADER.itemsize
-        return usual | np.isin(others["tones"], headers["tones"]) | cut
+        return usual | np.isin(others["tones"], headers["tones"]) | (positions > len(data) - 4)
 
     sieve = records.sieve_whole(
         starts,

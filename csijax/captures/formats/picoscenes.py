@@ -51,8 +51,7 @@ def recognises(head: bytes) -> bool:
 
 
 def parse(data: bytes, options: ReadOptions) -> Capture:
-    starts, frames = _find(data)
-    ends = starts + frames["size"] + 4
+    starts, ends, received, (segments, basics, extras) = _find(data)
     sieve = records.sieve_whole(
         starts,
         ends,
@@ -61,12 +60,6 @@ def parse(data: bytes, options: ReadOptions) -> Capture:
         record_size=np.zeros_like,
         resembles_header=lambda positions: _resembles_header(data, positions),
     )
-    # The second version counts its 802.11 frames in two bytes, and puts a size before each.
-    is_second = frames["version"] == 2
-    (segments, basics, extras), received = _walk(
-        data, starts + _FRAME.itemsize + 2 * is_second, frames["segments"]
-    )
-    sieve.keep(received <= ends, DAMAGED)
     sieve.keep(segments > 0, "no CSI")
     version = sieve.choose(records.gather(data, segments - 2, "<u2"), None, "segment version")
     if version not in _CSI_HEADERS:
@@ -83,7 +76,6 @@ def parse(data: bytes, options: ReadOptions) -> Capture:
     fits = (spare == 12 if card == _IWL5300 else spare < 4) & (streams >= 1) & (streams <= 3)
     fits &= (stream_bytes > 0) & (headers["rx"] <= 3)
     sieve.keep(fits & (payloads + headers["payload_bytes"] <= received), DAMAGED)
-    received += 4 * is_second
     sieve.choose_transmitter(records.senders(data, received, ends - received))
     bandwidth = sieve.choose_bandwidth(headers["bandwidth"])
     sieve.choose(headers["carrier"], None, "carrier", lambda hertz: f"{hertz / 1e6:g} MHz")
@@ -106,8 +98,8 @@ def parse(data: bytes, options: ReadOptions) -> Capture:
     return sieve.capture(csi, subcarriers, "picoscenes")
 
 
-def _find(data: bytes) -> tuple[np.ndarray, np.ndarray]:
-    """The positions and headers of the frames, less those that another carries as its payload."""
+def _find(data: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[np.ndarray]]:
+    """Where each frame starts and ends, and has its 802.11 frame and the wanted segments."""
     first, last = _MAGIC[0], _MAGIC[3]
     starts = records.search(data, lambda b: (b[:-3] == first) & (b[3:] == last), reach=3) - 4
     frames = records.gather(data, starts, _FRAME)
@@ -115,10 +107,16 @@ def _find(data: bytes) -> tuple[np.ndarray, np.ndarray]:
     found &= frames["segments"] <= _MOST_SEGMENTS
     starts, frames = starts[found], frames[found]
     ends = starts + frames["size"] + 4
+    # The second version counts its 802.11 frames in two bytes, and puts a size before each.
+    is_second = frames["version"] == 2
+    contents, received = _walk(data, starts + _FRAME.itemsize + 2 * is_second, frames["segments"])
+    found = received <= ends
+    # A reply can carry a whole frame as its payload.
     following = np.append(starts, len(data))
     is_followed = following.take(following.searchsorted(ends), mode="clip") == ends
-    outer = ends >= np.maximum.accumulate(ends * is_followed)
-    return starts[outer], frames[outer]
+    found[1:] &= ends[1:] > np.maximum.accumulate(ends * is_followed)[:-1]
+    received += 4 * is_second
+    return starts[found], ends[found], received[found], [each[found] for each in contents]
 
 
 def _resembles_header(data: bytes, positions: np.ndarray) -> np.ndarray:
@@ -131,7 +129,7 @@ def _walk(
 ) -> tuple[list[np.ndarray], np.ndarray]:
     """Where each frame has the contents of the wanted segments (or 0), and where the last ends."""
     contents = [np.zeros_like(positions) for _ in _WANTED]
-    for number in range(counts.max()):
+    for number in range(counts.max(initial=0)):
         segments, is_present = records.gather(data, positions, _SEGMENT), number < counts
         for name, found in zip(_WANTED, contents, strict=True):
             # A length, the name and a zero, then a version of two bytes, precede the contents.
