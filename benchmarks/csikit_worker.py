@@ -14,9 +14,11 @@ from CSIKit import reader
 
 for request in sys.stdin:
     name, capture, result = json.loads(request)
+    # Like csijax, leave the pilots as they were recorded.
+    options = {"interpolate": False} if name.startswith("Feit") else {}
     start = time.perf_counter()
     with contextlib.redirect_stdout(sys.stderr):
-        frames = getattr(reader, name)().read_file(capture).frames
+        frames = getattr(reader, name)().read_file(capture, **options).frames
     csi = np.array([frame.csi_matrix for frame in frames])
     seconds = time.perf_counter() - start
     if result:

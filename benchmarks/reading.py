@@ -34,13 +34,13 @@ class Case:
 
     Attributes:
         small_packets: The length of a typical recording of one activity.
-        csiread: Reads the file with csiread.
+        csiread: Reads the file with csiread, if that knows the format.
         csikit: The name of CSIKit's reader.
         align: Rearranges a peer's CSI as csijax's, given the peer's name and the subcarriers.
     """
 
     small_packets: int
-    csiread: Reader
+    csiread: Reader | None
     csikit: str
     align: Callable[[str, np.ndarray, np.ndarray], np.ndarray]
 
@@ -52,6 +52,16 @@ def _with_csiread(kind: type, *arguments: object, **keywords: object) -> Reader:
         return np.asarray(log.csi)
 
     return read
+
+
+def _picoscenes_with_csiread(path: str) -> np.ndarray:
+    log = csiread.Picoscenes(path, {"CSI": [56, 2, 1]}, if_report=False)
+    log.read()
+    return log.raw["CSI"]["CSI"]
+
+
+def _as_it_is(_: str, csi: np.ndarray, __: np.ndarray) -> np.ndarray:
+    return csi
 
 
 def _align_atheros(peer: str, csi: np.ndarray, _: np.ndarray) -> np.ndarray:
@@ -69,9 +79,9 @@ def _align_esp32(peer: str, csi: np.ndarray, subcarriers: np.ndarray) -> np.ndar
 
 
 _CASES = {
-    "intel": Case(
-        300, _with_csiread(csiread.Intel, 3, 1), "IWLBeamformReader", lambda _, csi, __: csi
-    ),
+    "intel": Case(300, _with_csiread(csiread.Intel, 3, 1), "IWLBeamformReader", _as_it_is),
+    "feitcsi": Case(500, None, "FeitCSIBeamformReader", _as_it_is),
+    "picoscenes": Case(500, _picoscenes_with_csiread, "PicoScenesBeamformReader", _as_it_is),
     "atheros": Case(400, _with_csiread(csiread.Atheros, 3, 2), "ATHBeamformReader", _align_atheros),
     "pcap": Case(
         1000, _with_csiread(csiread.Nexmon, "43455c0", 20), "NEXBeamformReader", _align_nexmon
@@ -100,7 +110,7 @@ def _restamped(format: str, record: bytes, microseconds: int) -> bytes:
         return b",".join([*fields[:18], b"%d" % microseconds, *fields[19:]])
     if format.startswith("pcap"):
         return struct.pack("<II", *divmod(microseconds, 10**6)) + record[8:]
-    offset = {"intel": 3, "atheros": 2}[format]
+    offset = {"intel": 3, "atheros": 2, "feitcsi": 88, "picoscenes": 165}[format]
     return record[:offset] + struct.pack("<I", microseconds) + record[offset + 4 :]
 
 
@@ -155,13 +165,14 @@ def _measure(
     csikit(result)
     capture = csijax.read(files["csijax"])
     _check(capture, case, "CSIKit", np.load(result))
-    _check(capture, case, "csiread", case.csiread(str(files["csiread"])))
+    if case.csiread:
+        _check(capture, case, "csiread", case.csiread(str(files["csiread"])))
     del capture
 
     turns = [
         (
             _seconds(lambda path: csijax.read(path).csi, files["csijax"]),
-            _seconds(case.csiread, files["csiread"]),
+            _seconds(case.csiread, files["csiread"]) if case.csiread else np.nan,
             csikit(None),
         )
         for _ in range(rounds)
@@ -171,6 +182,7 @@ def _measure(
 
 def main(_: list[str]) -> None:
     print(f"MB/s. Of a large file, CSIKit reads only the first {_PREFIX.value:g} MB.")
+    print("nan: csiread does not read the format.")
     print("| Format | File, MB | csijax | csiread | CSIKit | vs csiread | vs CSIKit |")
     command = [_CSIKIT_PYTHON.value, Path(__file__).with_name("csikit_worker.py")]
     pipe = subprocess.PIPE

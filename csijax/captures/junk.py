@@ -147,7 +147,7 @@ def _tones_of_export(
         columns = (tones + centre) % size
         safe = columns[~_is_suspect(tones, size)]
         junk = (stuck & (levels > 0)) | (levels > _HUGE_ABOVE * levels[safe].max())
-        found = np.count_nonzero(junk & null)
+        found = int((junk & null).sum())
         if found > most and not swamping[safe].any():
             best, most = columns, found
     return best

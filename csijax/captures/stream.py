@@ -5,7 +5,6 @@ that slides over the stream, and the packets that an earlier window gave are pas
 """
 
 import codecs
-import contextlib
 import dataclasses
 import io
 import logging
@@ -144,9 +143,7 @@ def _recognise(head: bytes) -> tuple[_Parser, int, int]:
     """The parser of a stream that begins so, and the sizes of its header and of the overlap."""
     if not head:
         raise InputError("It is empty. Pipe an ESP32's serial log or `tcpdump -U -w -` into it.")
-    parse = None
-    with contextlib.suppress(InputError):
-        parse = find_parser(head)
+    parse = find_parser(head)
     if parse in (nexmon.parse, *(format.parse for format in RECORD_FORMATS)):
         header = pcap.header_size(head) if parse is nexmon.parse else 0
         return lambda data, _, options: parse(data, options), header, _BINARY_OVERLAP

@@ -1,5 +1,6 @@
 """Writers of capture files, one packet at a time, sharing no code with the readers."""
 
+import functools
 import gzip
 import io
 import struct
@@ -204,7 +205,8 @@ def in_pieces(format, packets):
     if format == "atheros":
         return b"", list(map(atheros_record, random_csi(packets, 56, 3, 2, limit=500), times))
     if format in ("feitcsi", "picoscenes"):
-        record = feitcsi_record if format == "feitcsi" else picoscenes_record
+        as_recorded = functools.partial(picoscenes_record, time_in_extra=True)
+        record = feitcsi_record if format == "feitcsi" else as_recorded
         return b"", list(map(record, random_csi(packets, 56, 2, 1, limit=500), times))
     if format == "esp32":
         rows = map(esp32_row, map(esp32_values, random_csi(packets, 64, limit=30)), times)

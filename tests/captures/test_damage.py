@@ -63,7 +63,7 @@ def test_zeros_across_the_boundary_of_two_records(format):
 
 @pytest.mark.parametrize(
     ("format", "offset"),
-    [("intel", 6), ("atheros", 8), ("feitcsi", 91), ("picoscenes", 32), ("pcap", 3)],
+    [("intel", 6), ("atheros", 8), ("feitcsi", 91), ("picoscenes", 168), ("pcap", 3)],
 )
 @pytest.mark.parametrize("row", [0, 5, PACKETS - 1])
 def test_a_corrupt_timestamp(format, offset, row):

@@ -96,8 +96,8 @@ def subcarriers_of(tones: int, bandwidth: int) -> np.ndarray:
 def unpack(data: bytes, payloads: np.ndarray, tones: int, rx: int, tx: int) -> np.ndarray:
     """(packet, subcarrier, rx, tx) from the payloads at these positions, without padding."""
     half = _UNPADDED.get(tones, tones) // 2
-    order = np.arange(rx * tx * tones).reshape(rx * tx, tones).T
-    order = np.concatenate([order[:half], order[-half:]]).ravel()
+    stored = np.arange(rx * tx * tones).reshape(rx * tx, tones).T
+    order = np.concatenate([stored[:half], stored[-half:]]).ravel()
     csi = np.empty((len(payloads), len(order)), np.complex64)
     for block in records.blocks(len(csi), csi[0].nbytes):
         words = records.gather_rows(data, payloads[block], 4 * rx * tx * tones).view("<u4")
