@@ -8,6 +8,7 @@ from csijax.errors import InputError, unknown_name
 
 MOST_BYTES = 2**30  # of a file, and of its contents once unpacked
 SECONDS_PER_UNIT = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "days": 86400.0}
+_VALUES = ("amplitudes", "decibels", "polar", "pairs")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,6 +29,9 @@ class ReadOptions:
         time_column: The column (or the .mat or .npz variable) that holds the timestamps.
         time_unit: Their unit: "s", "ms", "us", "ns" or "days".
         label_column: The column (or the .mat or .npz variable) with a label for each packet.
+        values: What a table or array holds, where that is misjudged: "amplitudes" (taken as they
+            are), "decibels", "polar" (amplitudes, then as many phases) or "pairs" (raw parts).
+        node: The receiving node to keep, where a column names several. Default: the lowest.
     """
 
     scaled: bool = False
@@ -42,10 +46,14 @@ class ReadOptions:
     time_column: str | int | None = None
     time_unit: str | None = None
     label_column: str | int | None = None
+    values: str | None = None
+    node: int | None = None
 
     def __post_init__(self) -> None:
         if self.time_unit is not None and self.time_unit not in SECONDS_PER_UNIT:
             raise unknown_name("time unit", self.time_unit, SECONDS_PER_UNIT)
+        if self.values is not None and self.values not in _VALUES:
+            raise unknown_name("kind of values", self.values, _VALUES)
         if self.transmitter is not None and not re.fullmatch(
             r"([0-9a-fA-F]{2}[:-]?){6}", self.transmitter
         ):
@@ -53,7 +61,7 @@ class ReadOptions:
                 f"The transmitter {self.transmitter!r} is not a MAC address like 94:d9:b3:80:8c:81."
             )
         if self.antennas is not None and len(self.antennas) != 2:
-            raise InputError(f"Give antennas as (rx, tx), such as (3, 1), not {self.antennas!r}.")
+            raise InputError(f"Give `antennas=` as (rx, tx), not {self.antennas!r}.")
 
 
 @dataclasses.dataclass(frozen=True)

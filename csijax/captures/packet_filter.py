@@ -13,6 +13,7 @@ from csijax.captures.options import ReadOptions, StreamOptions
 from csijax.errors import InputError
 
 DAMAGED = "cut or damaged"
+ALL_ZERO = "all zero"
 NO_ADDRESS = -1
 
 

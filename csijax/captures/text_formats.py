@@ -1,9 +1,10 @@
 """The choice among the formats that are saved as text."""
 
+import contextlib
 import re
 
 from csijax.captures.capture import Capture
-from csijax.captures.formats import esp32, uabc
+from csijax.captures.formats import esp32, esp32_rows, json_lines, uabc
 from csijax.captures.options import ReadOptions
 from csijax.captures.tables import table
 from csijax.captures.text import decode_text
@@ -17,9 +18,13 @@ def parse(data: bytes, options: ReadOptions) -> Capture:
     """Reads a text file with the parser that its first lines call for."""
     text = decode_text(data)
     head = text[:_HEAD]
-    if esp32.recognises(head):
-        return esp32.parse(text, options)
-    if uabc.recognises(head):
+    if json_lines.recognises(head):
+        return json_lines.parse(text, options)
+    # The readers of logs know their tools' columns. With any others, a log is read as a table.
+    if options.label_column is None and esp32.recognises(head):
+        with contextlib.suppress(esp32_rows.OtherColumnsError):
+            return esp32.parse(text, options)
+    elif options.label_column is None and uabc.recognises(head):
         return uabc.parse(text, options)
     if _TCPDUMP_LINE.search(head, endpos=1 << 12):
         raise InputError(

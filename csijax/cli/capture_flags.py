@@ -26,10 +26,12 @@ _TEXT_OPTIONS = {
     "columns": "a table's subcarrier columns: names, positions from 0, or ranges like 1:53",
     "time_column": "the column or variable that holds the timestamps",
     "time_unit": "their unit: s, ms, us or ns",
+    "values": "what a table holds, if misjudged: amplitudes, decibels, polar or pairs",
 }
 _INTEGER_OPTIONS = {
     "bandwidth": "keep packets of this width in MHz (default: the commonest)",
     "time_axis": "the axis of an array or table along which time runs",
+    "node": "the receiving node to keep, where a file has several (default: the lowest)",
 }
 
 

@@ -1,6 +1,5 @@
-"""NumPy's .npy and .npz, and MATLAB's .mat up to version 7. Nothing is ever unpickled."""
+"""NumPy's .npy and .npz, and MATLAB's .mat. Nothing is ever unpickled."""
 
-import dataclasses
 import io
 import math
 import zipfile
@@ -9,11 +8,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from csijax.captures.capture import Capture
-from csijax.captures.formats import mat
+from csijax.captures.formats import mat, mat_hdf5
 from csijax.captures.options import MOST_BYTES, ReadOptions
 from csijax.captures.packet_filter import Sieve
-from csijax.captures.tables import columns, matrix
-from csijax.errors import InputError, unknown_name
+from csijax.captures.tables import matrix, variables
+from csijax.errors import InputError
 
 _VELOCITY = "velocity_spectrum_ro"
 _VELOCITY_BINS = 20
@@ -22,11 +21,11 @@ _VELOCITY_RATE = 10.0
 
 def parse_npy(data: bytes, options: ReadOptions) -> Capture:
     array = _load_npy(data)
-    if array is None:
+    if array is None or array.dtype.kind not in "iufc":
         raise InputError(
             "It holds objects, records or text, and csijax never unpickles. Save a numeric array."
         )
-    return matrix.to_capture(array, options, "npy")
+    return matrix.to_capture(matrix.Table(array, "npy"), options)
 
 
 def parse_npz(data: bytes, options: ReadOptions) -> Capture:
@@ -35,11 +34,12 @@ def parse_npz(data: bytes, options: ReadOptions) -> Capture:
 
 
 def parse_mat(data: bytes, options: ReadOptions) -> Capture:
-    return _from_variables(mat.load(data, MOST_BYTES), options, "mat")
+    load = mat_hdf5.load if data.startswith(b"MATLAB 7.3") else mat.load
+    return _from_variables(load(data, MOST_BYTES), options, "mat")
 
 
 def _load_npy(data: bytes) -> np.ndarray | None:
-    """The array, or None if it is not numeric. `np.load` would allocate what a header claims."""
+    """The array, or None for objects and records. `np.load` would allocate what a header claims."""
     stream = io.BytesIO(data)
     try:
         short_header = np.lib.format.read_magic(stream) == (1, 0)
@@ -48,9 +48,16 @@ def _load_npy(data: bytes) -> np.ndarray | None:
             if short_header
             else np.lib.format.read_array_header_2_0(stream)
         )
-        if dtype.kind not in "iufc":
+        if dtype.kind not in "iufcbUSMm" or not dtype.itemsize:
             return None
         values = np.frombuffer(data, dtype, math.prod(shape), stream.tell())
+        if dtype.kind in "US":  # invalid characters would only fail when the text is used
+            text = values.tobytes().decode(
+                "latin-1" if dtype.kind == "S" else "utf-32-le", "replace"
+            )
+            values = np.frombuffer(
+                text.encode("utf-32-le"), f"<U{len(text) // max(len(values), 1) or 1}"
+            )
         return values.reshape(shape, order="F" if is_fortran else "C")
     except Exception as error:  # the header is Python syntax, and fails in as many ways
         raise InputError(f"The array is cut or damaged ({error}). Save it again.") from error
@@ -81,46 +88,16 @@ def _unzip(data: bytes) -> dict[str, bytes]:
     return contents
 
 
-def _from_variables(
-    variables: Mapping[str, np.ndarray], options: ReadOptions, format: str
-) -> Capture:
-    name = options.variable or (_VELOCITY if _VELOCITY in variables else _only_matrix(variables))
-    if name not in variables:
-        raise unknown_name("variable", name, variables)
-    if name == _VELOCITY:
-        return _velocity_profile(variables[name], options, format)
-
-    array, stamps = variables[name], None
-    if options.time_column in variables:
-        clocks = [str(options.time_column)]
-        options = dataclasses.replace(options, time_column=None)
-    elif options.time_column is not None and array.ndim != 2:
-        raise unknown_name("time variable", str(options.time_column), variables)
-    else:
-        clocks = [
-            n for n, v in variables.items() if columns.names_time(n) and v.size in array.shape
-        ]
-    if clocks and clocks[0] != name:
-        stamps = f"Variable {clocks[0]!r}", variables[clocks[0]].real.ravel()
-    return matrix.to_capture(array, options, format, stamps=stamps)
-
-
-def _only_matrix(variables: Mapping[str, np.ndarray]) -> str:
-    matrices = [name for name, array in variables.items() if array.size > max(array.shape or [1])]
-    candidates = matrices or list(variables)
-    if len(candidates) == 1:
-        return candidates[0]
-    if not candidates:
-        raise InputError(
-            "It holds no array of numbers. Save the CSI as one array, not as cells or objects."
-        )
-    listing = ", ".join(f"{name} {variables[name].shape}" for name in candidates[:12])
-    raise InputError(f"It holds several arrays: {listing}. Choose one with the option variable.")
+def _from_variables(arrays: Mapping[str, np.ndarray], options: ReadOptions, format: str) -> Capture:
+    if _VELOCITY in arrays and options.variable in (None, _VELOCITY):
+        return _velocity_profile(arrays[_VELOCITY], options, format)
+    return matrix.to_capture(variables.to_table(arrays, options, format), options)
 
 
 def _velocity_profile(array: np.ndarray, options: ReadOptions, format: str) -> Capture:
     """Widar3.0's power by body velocity, stored as (x, y, time)."""
-    if array.ndim != 3 or array.shape[:2] != (_VELOCITY_BINS,) * 2 or not math.prod(array.shape):
+    is_profile = array.ndim == 3 and array.shape[:2] == (_VELOCITY_BINS,) * 2
+    if not is_profile or not array.size or array.dtype.kind not in "iufc":
         raise InputError(
             f"The velocity profile has the shape {array.shape}, not (20, 20, frames) with two "
             "frames or more. Leave this file out."

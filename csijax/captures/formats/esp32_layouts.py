@@ -19,12 +19,16 @@ class Layout:
         bandwidth: In MHz.
         subcarriers: Those that carry signal, counted from the centre of the packet's band.
         pairs: (subcarrier, tx) positions of their (imaginary, real) pairs in the buffer.
+        filled: The positions of all pairs that carry signal, in this field or in another.
+        legacy: The buffer's legacy field, if that comes before this one.
     """
 
     name: str
     bandwidth: int
     subcarriers: np.ndarray
     pairs: np.ndarray
+    filled: np.ndarray
+    legacy: "Layout | None" = None
 
 
 _TONES = {
@@ -35,12 +39,21 @@ _TONES = {
 }
 
 
-def _layout(field: str, bandwidth: int, starts: list[int], size: int, centre: int) -> Layout:
+def _layout(
+    field: str,
+    bandwidth: int,
+    starts: list[int],
+    size: int,
+    centre: int,
+    legacy: Layout | None = None,
+) -> Layout:
     """A field of `size` pairs from each of `starts`, with subcarrier 0 at `centre` within it."""
     tones = _TONES[field, bandwidth]
     pairs = ((tones + centre) % size)[:, None] + np.array(starts)
     order = "ascending" if centre else "FFT"
-    return Layout(f"{field} at {bandwidth} MHz in {order} order", bandwidth, tones, pairs)
+    filled = np.concatenate([pairs.ravel(), legacy.filled if legacy else []]).astype(int)
+    name = f"{field} at {bandwidth} MHz in {order} order"
+    return Layout(name, bandwidth, tones, pairs, filled, legacy)
 
 
 # By whether a secondary channel is set.
@@ -50,13 +63,13 @@ LEGACY = {False: _layout("L-LTF", 20, [0], 64, 0), True: _layout("L-LTF", 20, [0
 CLASSIC = {
     (128, False): LEGACY[False],
     (128, True): LEGACY[True],
-    (256, False): _layout("HT-LTF", 20, [64], 64, 0),
-    (256, True): _layout("HT-LTF", 20, [64], 64, 32),
-    (376, True): _layout("HT-LTF", 20, [64, 126], 62, 30),
-    (380, True): _layout("HT-LTF", 20, [64, 127], 63, 32),
-    (384, False): _layout("HT-LTF", 20, [64, 128], 64, 0),
-    (384, True): _layout("HT-LTF", 40, [64], 128, 0),
-    (612, True): _layout("HT-LTF", 40, [64, 185], 121, 0),
+    (256, False): _layout("HT-LTF", 20, [64], 64, 0, LEGACY[False]),
+    (256, True): _layout("HT-LTF", 20, [64], 64, 32, LEGACY[True]),
+    (376, True): _layout("HT-LTF", 20, [64, 126], 62, 30, LEGACY[True]),
+    (380, True): _layout("HT-LTF", 20, [64, 127], 63, 32, LEGACY[True]),
+    (384, False): _layout("HT-LTF", 20, [64, 128], 64, 0, LEGACY[False]),
+    (384, True): _layout("HT-LTF", 40, [64], 128, 0, LEGACY[True]),
+    (612, True): _layout("HT-LTF", 40, [64, 185], 121, 0, LEGACY[True]),
 }
 
 
@@ -66,7 +79,9 @@ def _both_orders(field: str, bandwidth: int, streams: int, size: int) -> list[La
 
 
 # With 12 bits a part there is room for every second subcarrier only.
-TWELVE_BIT = Layout("12-bit L-LTF", 20, np.arange(-25, 26, 2), np.arange(26)[:, None])
+TWELVE_BIT = Layout(
+    "12-bit L-LTF", 20, np.arange(-25, 26, 2), np.arange(26)[:, None], np.arange(26)
+)
 
 # By the number of values. Where the nulls of several are empty, the first applies.
 WIFI_6 = {
@@ -82,4 +97,27 @@ WIFI_6 = {
     512: _both_orders("HT-LTF", 40, 2, 128) + _both_orders("HE-LTF", 20, 1, 256),
 }
 
-ALL = list(dict.fromkeys([*CLASSIC.values(), *(one for some in WIFI_6.values() for one in some)]))
+# A classic chip's buffers with the legacy field turned off, by values and bandwidth.
+HT_ONLY = {
+    (256, 20): _both_orders("HT-LTF", 20, 2, 64),
+    (256, 40): [_layout("HT-LTF", 40, [0], 128, 0)],
+    (484, 40): [_layout("HT-LTF", 40, [0, 121], 121, 0)],
+}
+
+# Espressif's esp-radar cuts the null subcarriers out. In FFT order it zeroes the first pair.
+_WITHOUT_NULLS = [
+    Layout(f"L-LTF without nulls in {order} order", 20, tones, pairs[:, None], pairs)
+    for order, tones, pairs in [
+        ("ascending", _TONES["L-LTF", 20], np.arange(52)),
+        ("FFT", np.r_[-26:0, 2:27], np.r_[26:52, 1:26]),
+    ]
+]
+
+# By the number of values, for buffers that come without the radio's own account of them.
+BARE = {
+    count: [one for (size, _), one in CLASSIC.items() if size == count] + WIFI_6.get(count, [])
+    for count in (106, 114, 128, 228, 234, 256, 376, 380, 384, 468, 490, 512, 612)
+} | {104: _WITHOUT_NULLS, 484: HT_ONLY[484, 40]}
+
+_TABLES = [*WIFI_6.values(), *HT_ONLY.values(), *BARE.values()]
+ALL = list(dict.fromkeys([*CLASSIC.values(), *(one for some in _TABLES for one in some)]))

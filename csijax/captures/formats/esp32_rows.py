@@ -20,12 +20,17 @@ _DECIMAL_COMMA = re.compile(r'(?<=[;\t|"])(\d+),(?=\d+[;\t|"])')
 _CSI_TOOL_COLUMNS, _CLASSIC_COLUMNS, _WIFI_6_COLUMNS = 24, 23, 13
 # Positions among them.
 _SENDER, _SECONDARY_CHANNEL, _CLASSIC_TIME, _WIFI_6_TIME = 1, 16, 17, 8
+_SIG_MODE, _BANDWIDTH, _STBC = 4, 6, 10
 
 _MOST_DIGITS = 10
 _ADDRESS_CHARACTERS = 17
 _HEX_VALUES = np.full(256, -1)
 _HEX_VALUES[list(b"0123456789abcdefABCDEF")] = [*range(16), *range(10, 16)]
 _HEX_POSITIONS = np.flatnonzero(np.arange(_ADDRESS_CHARACTERS) % 3 != 2)
+
+
+class OtherColumnsError(InputError):
+    """The rows have columns added or removed, so only the reader of tables can take them."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,6 +43,9 @@ class Rows:
     is_classic: np.ndarray
     is_csi_tool: np.ndarray
     has_secondary_channel: np.ndarray
+    is_ht: np.ndarray
+    is_40_mhz: np.ndarray
+    is_stbc: np.ndarray
     first_word_invalid: np.ndarray
     lengths: np.ndarray
     buffers: integers.Rows
@@ -62,15 +70,16 @@ def split(text: str) -> Rows:
         arrays.append(array if closed else b"")
 
     fields = _Fields(heads)
-    is_csi_tool = fields.counts == _CSI_TOOL_COLUMNS
+    # Its first column is a role, such as AP. With a number there, it is esp-csi plus a column.
+    is_csi_tool = (fields.counts == _CSI_TOOL_COLUMNS) & (fields.last_character(0) - ord("0") > 9)
     is_classic = is_csi_tool | (fields.counts == _CLASSIC_COLUMNS)
     is_whole = is_classic | (fields.counts == _WIFI_6_COLUMNS)
-    if not is_whole.any():
-        raise InputError(
+    senders = fields.address(_SENDER)
+    if not (is_whole & (senders >= 0)).any():
+        raise OtherColumnsError(
             "No row has the columns that ESP32-CSI-Tool or esp-csi prints. Give the log with its "
             "columns and numbers as the tool wrote them."
         )
-    senders = fields.address(_SENDER)
     microseconds = fields.integer(np.where(is_classic, _CLASSIC_TIME, _WIFI_6_TIME))
     secondary = np.where(is_classic, fields.integer(_SECONDARY_CHANNEL), 0)
     # ESP32-CSI-Tool ends on the length; esp-csi on the length and the first-word flag.
@@ -84,6 +93,9 @@ def split(text: str) -> Rows:
         is_classic=is_classic,
         is_csi_tool=is_csi_tool,
         has_secondary_channel=secondary > 0,
+        is_ht=fields.is_set(_SIG_MODE),
+        is_40_mhz=fields.is_set(_BANDWIDTH),
+        is_stbc=fields.is_set(_STBC),
         first_word_invalid=is_csi_tool | (last != 0),
         lengths=lengths,
         buffers=integers.parse_rows(arrays),
@@ -106,6 +118,14 @@ class _Fields:
         before = self._firsts[:-1] + column
         start, end = (self._commas.take(before + side, mode="clip") for side in (0, 1))
         return records.gather_rows(self._text, end - width, width), end - start - 1
+
+    def last_character(self, column: int) -> np.ndarray:
+        ends = self._commas.take(self._firsts[:-1] + column + 1, mode="clip")
+        return np.frombuffer(self._text, np.uint8)[ends - 1]
+
+    def is_set(self, column: int) -> np.ndarray:
+        """Which rows have anything but 0 in a field of one digit."""
+        return np.asarray(self.last_character(column) != ord("0"))
 
     def integer(self, column: np.ndarray | int) -> np.ndarray:
         """As floats, with NaN for anything but an integer."""

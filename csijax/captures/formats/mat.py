@@ -27,7 +27,8 @@ _DTYPES = {
     12: "i8",
     13: "u8",
 }
-_STRUCT_CLASS = 2
+_ENCODINGS = {2: "latin-1", 4: "utf-16", 16: "utf-8", 17: "utf-16"}
+_STRUCT_CLASS, _TEXT_CLASS = 2, 4
 _NUMERIC_CLASSES = range(6, 16)
 _COMPLEX_FLAG = 0x800
 _DEEPEST_STRUCT = 4
@@ -37,9 +38,7 @@ _Element = tuple[int, memoryview]
 
 
 def load(data: bytes, most_bytes: int) -> dict[str, np.ndarray]:
-    """The arrays by name; those inside a struct as `struct.field`. Cells and text are skipped."""
-    if data.startswith(b"MATLAB 7.3"):
-        raise InputError("MATLAB's version 7.3 files are HDF5. Save it again with the flag -v7.")
+    """The arrays by name; those inside a struct as `struct.field`. Cells are skipped."""
     order = ">" if data[126:_HEADER_BYTES] == b"MI" else "<"
     variables: dict[str, np.ndarray] = {}
     try:
@@ -92,10 +91,21 @@ def _arrays(body: memoryview, order: str, path: tuple[str, ...]) -> dict[str, np
     if len(head) < 3:
         return {}
     (flags,) = struct.unpack_from(f"{order}I", head[0][1])
-    if flags & 0xFF not in (_STRUCT_CLASS, *_NUMERIC_CLASSES):
+    if flags & 0xFF not in (_STRUCT_CLASS, _TEXT_CLASS, *_NUMERIC_CLASSES):
         return {}
     shape = np.frombuffer(head[1][1][:256], f"{order}u4").tolist()
     path = path or (_name(head[2][1]),)
+
+    if flags & 0xFF == _TEXT_CLASS:
+        kind, characters = next(elements, (0, body[:0]))
+        encoding = _ENCODINGS.get(kind, "latin-1").replace(
+            "16", "16-le" if order == "<" else "16-be"
+        )
+        text = bytes(characters).decode(encoding, "replace")
+        is_whole = len(shape) == 2 and len(text) == math.prod(shape) > 0
+        # A matrix of characters has a label in each row, and is stored column by column.
+        rows = [text[row :: shape[0]] for row in range(shape[0])] if is_whole else []
+        return {".".join(path): np.array(rows)} if rows else {}
 
     if flags & 0xFF in _NUMERIC_CLASSES:
         parts = [_numbers(part, order) for part in itertools.islice(elements, 2)]

@@ -25,7 +25,9 @@ _ROW_WITH_NULLS = re.compile(rb"(?:-?\d+[, ]+){54,90}(?:0[, ]+){22}")
 def recognises(head: str) -> bool:
     rows = [row for _, row in _ROW.findall(_plain(head[: 1 << 13]))]
     return any(
-        len(re.findall(rb"\d+", row)) == _WIDTH and _ROW_WITH_NULLS.match(row) and b"." not in row
+        len(re.findall(rb"\d+", row)) == _WIDTH
+        and _ROW_WITH_NULLS.match(row)
+        and not re.search(rb"[.A-Za-z]", row)
         for row in rows
     )
 
@@ -93,6 +95,6 @@ def _estimate_tails(bins: np.ndarray, lost: np.ndarray) -> None:
             bins[rows, column] = bins[rows, column - 1]
             continue
         donors = donors[np.maximum(donors.searchsorted(rows) - 1, 0)]
-        own, other = (bins[which, column - _MATCHED_BINS : column] for which in (rows, donors))
-        gain = np.vecdot(other, own) / np.maximum(np.vecdot(other, other).real, 1)
+        cut, whole = (bins[which, column - _MATCHED_BINS : column] for which in (rows, donors))
+        gain = np.vecdot(whole, cut) / np.maximum(np.vecdot(whole, whole).real, 1)
         bins[rows, column] = gain * bins[donors, column]

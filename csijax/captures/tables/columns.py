@@ -1,195 +1,166 @@
-"""Telling the subcarriers of a table from its timestamps, row numbers and other columns."""
+"""Deciding which columns of a table are CSI, from their names and their values."""
 
 import collections
 import dataclasses
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from csijax.captures.options import SECONDS_PER_UNIT, ReadOptions
-from csijax.errors import InputError, unknown_name
+from csijax.captures.options import ReadOptions
+from csijax.captures.tables import behaviour, pairs, subcarrier_order
+from csijax.errors import InputError, some_of, unknown_name
 
-_TIME_NAME = re.compile(
-    r"(?<![a-z])(time|timestamps?|times|datetime|ts|t|epoch|sec(ond)?s?)(?![a-z])"
+
+def words(pattern: str) -> re.Pattern[str]:
+    """Matches any of some words within a `key`, but not inside a longer word."""
+    return re.compile(rf"(?<![a-z])({pattern})(?![a-z])")
+
+
+TIME = words(r"[a-z]*time(stamps?|s)?|ts|t|epoch|sec(ond)?s?")
+OTHER = words(
+    "index|idx|id|row|seq|sequence|packet|frame|sample|no|unnamed|rssi?|snr|noise|agc|label|class"
+    "|activity|subject|user|person|mac|date"
 )
-_OTHER_NAME = re.compile(
-    r"(?<![a-z])(index|idx|id|row|seq|sequence|packet|frame|sample|no|unnamed|rssi?|snr|noise|agc"
-    r"|label|class|activity|subject|user|person|mac|date|phases?|pha|angle)(?![a-z])"
-)
-_UNIT_NAMES = {
-    "ms": r"ms|msec|millis\w*",
-    "us": r"[uµμ]s|usec|micros\w*",
-    "ns": r"ns|nsec|nanos\w*",
-    "s": r"s|secs?|seconds?",
-}
-_NUMBER_IN_NAME = r"(?:(?<![a-z\d])[-+])?\d{1,18}"
-_EPOCH_SECONDS = (9e8, 4e9)  # from 1998 to 2096
-_USUAL_STEP_SECONDS = (0.0015, 0.25)  # narrow enough that only one unit can fit
-_MOST_EDGE_COLUMNS = 3
+AMPLITUDE = words(r"[a-z]*amp(l|s|litudes?)?|mag(nitudes?)?|abs|db|dbm")
+PHASE = words(r"[a-z]*phases?|pha?|phs|ang(les?)?")
+_REAL, _IMAGINARY = words("re|[a-z]*real|i"), words("im|[a-z]*imag(inary)?|q")
+_SUBCARRIER = words(r"sub(carriers?)?|sc|csi|carrier|tone")
+_NUMBER_IN_NAME = re.compile(r"(?:(?<![a-z\d])[-+])?\d{1,18}")
+_MOST_TIME_COLUMNS = 8
+FEWEST_SUBCARRIERS = 12  # for columns to count as CSI when something speaks against it
 
 
 @dataclasses.dataclass(frozen=True)
-class Roles:
-    """The positions of the subcarrier columns and of the time column, and the columns' labels."""
+class Selection:
+    """The columns that hold CSI.
 
-    subcarriers: list[int]
-    time: int | None
-    labels: list[str]
+    Attributes:
+        positions: Those of the amplitudes, the complex values, the raw pairs or the real parts.
+        phases: Those of the phases, if the header names them.
+        imaginary: Those of the imaginary parts, if the header names them.
+        subcarriers: The true subcarrier numbers, if the null subcarriers reveal them.
+    """
+
+    positions: list[int]
+    phases: list[int] = dataclasses.field(default_factory=list)
+    imaginary: list[int] = dataclasses.field(default_factory=list)
+    subcarriers: np.ndarray | None = None
 
 
-def assign_roles(table: np.ndarray, names: Sequence[str] | None, options: ReadOptions) -> Roles:
-    """Sorts the columns of `table`, in which anything but a number is NaN."""
-    width = table.shape[1]
-    keys = [_key(name) for name in names] if names else [""] * width
-    labels = [repr(names[i]) if names and keys[i] else str(i) for i in range(width)]
-    time = None if options.time_column is None else _position(options.time_column, keys)
+def key(name: object) -> str:
+    """A name in the form in which names are compared."""
+    return str(name).strip().casefold()
+
+
+def select(
+    table: np.ndarray, names: Sequence[str], reserved: Collection[int], options: ReadOptions
+) -> Selection:
+    """Chooses the CSI among the columns of `table`, in which anything but a number is NaN.
+
+    Args:
+        table: (packet, column).
+        names: One for each column, empty where there is none.
+        reserved: The columns that the user has given another role.
+        options: The user's choices.
+    """
+    keys = list(map(key, names))
     if options.columns is not None:
-        chosen = _positions(options.columns, keys)
-        if time is None:
-            time = next((i for i in _named_times(table, keys) if i not in chosen), None)
-        return Roles([i for i in chosen if i != time], time, labels)
-
-    named_times = _named_times(table, keys)
-    if time is None and named_times:
-        time = named_times[0]
-    numeric = np.isfinite(table).any(axis=0)
-    chosen = [i for i in _named_subcarriers(keys) if numeric[i] and i not in (time, *named_times)]
-    for column in _rising_edges(table, chosen):
-        chosen.remove(column)
-        if time is None and not _counts_rows(table[:, column]):
-            time = column
-    if not chosen:
-        raise InputError("No column holds amplitudes. Name them with the option columns.")
-    return Roles(chosen, time, labels)
-
-
-def to_seconds(stamps: np.ndarray, label: str, unit: str | None) -> np.ndarray:
-    """Timestamps in `unit`, or in the only unit that their name, size or spacing allows."""
-    unit = unit or _unit_from_name(label) or _unit_from_values(stamps[np.isfinite(stamps)])
-    if unit is None:
+        return Selection([i for i in positions(options.columns, keys) if i not in reserved])
+    rows = behaviour.sample(table)
+    has_numbers = ~np.isnan(table).all(axis=0)
+    free = [i for i in np.flatnonzero(has_numbers).tolist() if i not in reserved]
+    named, is_series = _by_names(keys, free)
+    if named.phases or named.imaginary:
+        return named
+    chosen = np.array(named.positions, int)
+    rows = rows[..., chosen]
+    is_named_csi = is_series and names_subcarriers([keys[chosen[0]]])
+    if pairs.are_raw(rows, options):
+        return named if is_named_csi else Selection(chosen[pairs.locate(rows)].tolist())
+    if found := subcarrier_order.find(rows):
+        return Selection(chosen[found[0]].tolist(), subcarriers=found[1])
+    chosen = chosen[behaviour.csi_columns(rows, by_distance=not is_named_csi)]
+    is_doubtful = not is_series if any(keys) else 2 * len(chosen) < len(free)
+    if not len(chosen) or (is_doubtful and len(chosen) < FEWEST_SUBCARRIERS):
         raise InputError(
-            f"{label} looks like time, but its unit is unclear. Set the option time_unit to s, ms, "
-            "us, ns or days, or choose the subcarriers with the option columns."
+            f"{len(chosen)} of its {len(keys)} columns behave like subcarriers"
+            + (f" ({some_of(names[i] or i for i in chosen)})" if len(chosen) else "")
+            + ". If it holds CSI, name those columns with `columns=`."
         )
-    return stamps * SECONDS_PER_UNIT[unit]
+    return Selection(chosen.tolist())
 
 
-def names_time(name: str) -> bool:
-    return bool(_TIME_NAME.search(_key(name)))
+def names_subcarriers(names: Sequence[str]) -> bool:
+    """Whether a header says that its columns are subcarriers."""
+    return any(_SUBCARRIER.search(name) or AMPLITUDE.search(name) for name in map(key, names))
 
 
-def _key(name: str) -> str:
-    return name.strip().casefold()
-
-
-def _named_times(table: np.ndarray, keys: list[str]) -> list[int]:
-    """The columns named as time, unless so many are (t0, t1, ...) that they must be the data."""
-    named = [i for i, key in enumerate(keys) if key and names_time(key)]
-    usable = [i for i in named if np.isfinite(table[:, i]).any()]
-    return usable if len(named) <= _MOST_EDGE_COLUMNS else []
-
-
-def _named_subcarriers(keys: list[str]) -> list[int]:
-    """Leaves out well-known other columns, and those outside a numbered series of names."""
-    if not any(keys):
-        return list(range(len(keys)))
-    candidates = [i for i, key in enumerate(keys) if not _OTHER_NAME.search(key)]
-    stems = {i: re.sub(_NUMBER_IN_NAME, "#", keys[i]) for i in candidates}
-    series = [stem for stem, n in collections.Counter(stems.values()).items() if n > 1 and stem]
-    if len(series) > 1:
-        raise InputError(
-            f"The header has several series of columns ({', '.join(series[:6])}). Choose the "
-            "amplitudes with the option columns, such as 1:53."
-        )
-    if not series:
-        return candidates
-    # A sheet sorted by name has sub_10 before sub_2.
-    members = [i for i in candidates if stems[i] == series[0]]
-    return sorted(members, key=lambda i: [int(n) for n in re.findall(_NUMBER_IN_NAME, keys[i])])
-
-
-def _rising_edges(table: np.ndarray, columns: list[int]) -> list[int]:
-    """The first and last few columns that keep rising, which no subcarrier does alone."""
-    if len(table) < 4 or len(columns) < 2:
-        return []
-    rising = []
-    for edge in (columns, columns[::-1]):
-        for column in edge[: _MOST_EDGE_COLUMNS + 1]:
-            if not _rises(table[:, column]):
-                break
-            rising.append(column)
-        else:
-            return []
-    return rising
-
-
-def _rises(values: np.ndarray) -> bool:
-    values = values[np.isfinite(values)]
-    steps = np.diff(values)
-    if len(steps) < 3 or (steps < 0).mean() > 0.02 or not (steps > 0).any():
-        return False
-    if _epoch_unit(values) or np.allclose(steps, steps[0], rtol=1e-3, atol=0):
-        return True
-    return (steps > 0).sum() >= max(20, 10 * (steps < 0).sum())
-
-
-def _counts_rows(values: np.ndarray) -> bool:
-    values = values[np.isfinite(values)]
-    return np.median(np.diff(values)) == 1 and not _epoch_unit(values)
-
-
-def _unit_from_name(label: str) -> str | None:
-    for unit, pattern in _UNIT_NAMES.items():
-        if re.search(rf"(?<![a-z])({pattern})(?![a-z])", label.lower()):
-            return unit
+def find_parts(names: Collection[str]) -> tuple[str, str, str] | None:
+    """Two of `names` that together give complex values, and "phases" or "imaginary"."""
+    for first, second, kind in (AMPLITUDE, PHASE, "phases"), (_REAL, _IMAGINARY, "imaginary"):
+        seconds = [name for name in names if second.search(key(name))]
+        others = [name for name in names if name not in seconds]
+        firsts = [name for name in others if first.search(key(name))] or others
+        if len(firsts) == len(seconds) == 1:
+            return firsts[0], seconds[0], kind
     return None
 
 
-def _unit_from_values(stamps: np.ndarray) -> str | None:
-    steps = np.diff(stamps)
-    if not steps.any():
-        return "s"
-    # The clock may be coarser than the packets, so that most steps are zero.
-    step = np.median(steps) or steps.mean()
-    # A microsecond counter can be as large as a date in seconds, but takes far larger steps.
-    unit = _epoch_unit(stamps)
-    if unit and step * SECONDS_PER_UNIT[unit] < 10:
-        return unit
-    return _unit_within(step, _USUAL_STEP_SECONDS) or ("s" if 1e-4 < step < 0.1 else None)
+def _by_names(keys: list[str], free: list[int]) -> tuple[Selection, bool]:
+    """The columns that the header allows, and whether they form a numbered series."""
+    if not any(keys):
+        return Selection(free), False
+    times = [i for i in free if TIME.search(keys[i])]
+    # So many columns named like t0 and t1 must be the data.
+    excluded = times if len(times) <= _MOST_TIME_COLUMNS else []
+    free = [i for i in free if i not in excluded and not OTHER.search(keys[i])]
+    series = collections.defaultdict(list)
+    # A sheet sorted by name has sub_10 before sub_2.
+    for i in sorted(free, key=lambda i: list(map(int, _NUMBER_IN_NAME.findall(keys[i])))):
+        series[_NUMBER_IN_NAME.sub("#", keys[i])].append(i)
+    longest = max((len(members) for stem, members in series.items() if stem), default=0)
+    if longest < 2 or longest < FEWEST_SUBCARRIERS <= len(free) - 4 * longest:
+        return Selection([i for i in free if not PHASE.search(keys[i])]), False
+    stems = [stem for stem, members in series.items() if stem and 4 * len(members) > longest]
+    parts = find_parts(stems)
+    if parts and len(series[parts[0]]) == len(series[parts[1]]):
+        first, second = series[parts[0]], series[parts[1]]
+        return Selection(first, *((second, []) if parts[2] == "phases" else ([], second))), True
+    wanted = [stem for stem in stems if not PHASE.search(stem)]
+    if len(wanted) != 1:
+        found = some_of(f"{stem} ({min(series[stem])}:{max(series[stem]) + 1})" for stem in stems)
+        raise InputError(
+            f"The header has {'several series of columns' if wanted else 'phases alone'}: "
+            f"{found}. Choose the CSI with `columns=`."
+        )
+    return Selection(series[wanted[0]]), True
 
 
-def _epoch_unit(stamps: np.ndarray) -> str | None:
-    return _unit_within(np.median(stamps), _EPOCH_SECONDS)
-
-
-def _unit_within(value: float, seconds: tuple[float, float]) -> str | None:
-    units = SECONDS_PER_UNIT.items()
-    return next((unit for unit, size in units if seconds[0] <= value * size <= seconds[1]), None)
-
-
-def _positions(columns: str | Sequence[str | int], keys: list[str]) -> list[int]:
-    positions: list[int] = []
+def positions(columns: str | Sequence[str | int], keys: list[str]) -> list[int]:
+    """The positions of the names, positions and ranges in the option `columns`."""
+    found: list[int] = []
     for item in columns.split(",") if isinstance(columns, str) else columns:
         if span := re.fullmatch(r"\s*(-?\d+)?:(-?\d+)?\s*", str(item)):
             start, stop = (int(end) if end else None for end in span.groups())
             if stop is not None and stop > len(keys):
                 raise InputError(f"Columns {item} do not exist: there are {len(keys)}.")
-            positions += range(len(keys))[start:stop]
+            found += range(len(keys))[start:stop]
         else:
-            positions.append(_position(item, keys))
-    if not positions:
-        raise InputError(f"The option columns={columns!r} selects none of {len(keys)} columns.")
-    return positions
+            found.append(position(item, keys))
+    if not found:
+        raise InputError(f"`columns={columns!r}` selects none of the {len(keys)} columns.")
+    return found
 
 
-def _position(column: str | int, keys: list[str]) -> int:
+def position(column: str | int, keys: list[str]) -> int:
+    """The position of a column that is given by name or by position."""
     if re.fullmatch(r"\s*-?\d+\s*", str(column)):
         if not -len(keys) <= int(column) < len(keys):
             raise InputError(f"There is no column {column}. Choose from 0 to {len(keys) - 1}.")
         return int(column) % len(keys)
     if not any(keys):
         raise InputError(f"There is no header to find {column!r} in. Give its position, from 0.")
-    if _key(str(column)) not in keys:
+    if key(column) not in keys:
         raise unknown_name("column", str(column), filter(None, keys))
-    return keys.index(_key(str(column)))
+    return keys.index(key(column))

@@ -1,166 +1,234 @@
-"""Amplitudes in CSV, TSV and their relatives, as scripts and spreadsheets save them."""
+"""CSV, TSV and their relatives, as loggers, scripts and spreadsheets save them."""
 
 import collections
-import csv
 import dataclasses
-import datetime
 import re
-import unicodedata
 
 import numpy as np
 
 from csijax.captures.capture import Capture
 from csijax.captures.options import ReadOptions
-from csijax.captures.tables import matrix
+from csijax.captures.tables import behaviour, columns, matrix, metadata, pairs, variables
+from csijax.captures.tables.dialect import (
+    SEPARATORS,
+    Dialect,
+    find_dialect,
+    is_list,
+    is_number,
+    parse_rows,
+)
 from csijax.errors import InputError
 
 _MOST_ROWS, _MOST_CELLS = 5_000_000, 100_000_000
 _LONGEST_LINE = 1_000_000
+_SHORTEST_BUFFER, _LONGEST_BUFFER = 100, 612
 _SAMPLE_ROWS = 8
-_SEPARATORS = "\t;|, "
-_NUMBER = re.compile(r"[-+−(]?([.,]?\d[\d.,'\u2019\s]*(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d.*")
-# Any other date is passed over, since its day and month may be in either order.
-_TIME_OF_DAY = re.compile(r"(?i)(?:.{1,30} )?(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)\s?([ap]m)?")
 _COMMENT = re.compile(r"^[#%]+ ")
-_GROUPED = {
-    ".": re.compile(r"[-+]?[1-9]\d{0,2}([,'\u2019\s]\d{3})+(\.\d*)?"),
-    ",": re.compile(r"[-+]?[1-9]\d{0,2}([.'\u2019\s]\d{3})+(,\d*)?"),
-}
-
-
-@dataclasses.dataclass(frozen=True)
-class _Dialect:
-    separator: str
-    decimal: str = "."
-
-    def split(self, line: str) -> list[str]:
-        if self.separator == " ":
-            return line.split()
-        if '"' not in line:
-            return line.split(self.separator)
-        try:
-            return next(csv.reader([line], delimiter=self.separator, skipinitialspace=True))
-        except csv.Error:
-            return []
-
-    def value(self, cell: str) -> complex:
-        """The number in a cell, a date as seconds, or NaN."""
-        cell = unicodedata.normalize("NFKC", cell).strip().replace("−", "-")
-        try:
-            if ":" in cell:
-                return _date_seconds(cell)
-            if _GROUPED[self.decimal].fullmatch(cell):
-                cell = re.sub(rf"[^-\d{self.decimal}]", "", cell)
-            elif self.decimal == "," and "." in cell:
-                return np.nan
-            return complex(re.sub(r"(?<=\d)i", "j", cell).replace(self.decimal, "."))
-        except ValueError:
-            return np.nan
+_ROUND_LIST = re.compile(r"\([-\d\s.,]{50}")
+_BUFFER_NAME = re.compile(r"(raw_?)?(csi|data|iq)(_?(data|raw|values))?")
+_DAMAGE = "cut or not finite"
 
 
 def parse(text: str, options: ReadOptions) -> Capture:
-    if max(map(text.count, "\r\n")) > _MOST_ROWS:
+    lines = split_lines(text)
+    if any(
+        re.search(r"\[[^\]]{40}|\[\[", line) or _ROUND_LIST.search(line) for line in _sample(lines)
+    ):
+        lines = split_lines(_quote_lists(text))
+    sample = _sample(lines)
+    dialect = find_dialect(sample)
+    rows = [dialect.split(line) for line in sample]
+    width = collections.Counter(map(len, rows)).most_common(1)[0][0]
+    lists = collections.Counter(
+        i for row in rows for i, cell in enumerate(row[:width]) if is_list(cell)
+    )
+    if list_columns := sorted(i for i, count in lists.items() if 2 * count >= len(rows)):
+        return _parse_lists(lines, dialect, width, list_columns, options)
+
+    ragged = _holds_pairs(sample, dialect, width, options)
+    header, first_row = _find_header(lines, dialect, width, sample, ragged)
+    lines = lines[first_row:]
+    if ragged:
+        width = max(width, len(header or []), _longest_buffer(lines, dialect))
+        header = header and _extend_header(header, width)
+    _check_size(len(lines), width)
+    values = parse_rows(lines, dialect, width, ragged)
+    if not ragged:
+        _check_gaps(values, header, options)
+
+    def cells(column: int) -> np.ndarray:
+        found = ["".join(dialect.split(line)[column : column + 1]) for line in lines]
+        return _strings(found, dialect)
+
+    if (
+        width > 1
+        and not (header and header[-1])
+        and not "".join(row[-1] for row in rows if row).strip()
+    ):
+        values, header = values[:, :-1], header and header[:-1]  # a separator ends each row
+    table = matrix.Table(values, "table", header=header, cells=cells, damage=_DAMAGE)
+    return matrix.to_capture(dataclasses.replace(table, time_axis=0) if ragged else table, options)
+
+
+def split_lines(text: str) -> list[str]:
+    """The lines that hold more than separators."""
+    lines = text.splitlines() if max(map(text.count, "\r\n")) <= _MOST_ROWS else None
+    if lines is None:
         raise InputError(f"The table has more than {_MOST_ROWS:,} rows. Split it, or save .npy.")
-    lines = [line for line in text.splitlines() if line.strip(_SEPARATORS + '"')]
+    return [line for line in lines if line.strip(SEPARATORS + '"')]
+
+
+def _sample(lines: list[str]) -> list[str]:
+    """Some lines from the second half, where there is neither title nor header."""
     sample = lines[len(lines) // 2 :: max(1, len(lines) // (2 * _SAMPLE_ROWS))]
     if any(len(line) > _LONGEST_LINE for line in sample):
         raise InputError(f"A row has over {_LONGEST_LINE:,} characters. Put a packet on each row.")
-    dialect, width = _find_dialect(sample)
-    if len(lines) * width > _MOST_CELLS:
+    return sample
+
+
+def _check_size(rows: int, width: int) -> None:
+    if rows * width > _MOST_CELLS:
         raise InputError(f"The table has more than {_MOST_CELLS:,} cells. Split it, or save .npy.")
-    names, first_row = _find_header(lines, dialect, width, sample)
-    table = _parse_rows(lines[first_row:], dialect, width)
-    if width > 1 and not names and np.isnan(table[:, -1]).all():
-        table = table[:, :-1]  # a separator at the end of each row
-    _check_gaps(table, names, options)
-    return matrix.to_capture(table, options, "table", names=names, reason="cut or not finite")
 
 
-def _is_number(cell: str) -> bool:
-    cell = cell.strip()
-    return bool(_NUMBER.fullmatch(cell)) or not np.isnan(_Dialect(",").value(cell))
+def _strings(cells: list[str], dialect: Dialect) -> np.ndarray:
+    """A column of text. One overlong cell must not set the size of them all."""
+    cells = [cell.strip()[:200] for cell in cells]
+    if dialect.decimal == ",":
+        cells = [re.sub(r"^(-?\d+),(?=\d+(E[-+]\d+)?$)", r"\1.", cell) for cell in cells]
+    return np.array(cells, str)
 
 
-def _find_dialect(sample: list[str]) -> tuple[_Dialect, int]:
-    """The separator and decimal mark of some rows of data, and their number of cells."""
-    # Commas come late because they may be decimal marks, and spaces because they may be padding.
-    used = [s for s in _SEPARATORS if 2 * sum(s in line.strip() for line in sample) > len(sample)]
-    if used == [",", " "] and all(re.fullmatch(r"\s*(-?\d+(,\d+)?(\s+|$))+", s) for s in sample):
-        used = [" "]
-    dialect = _Dialect(used[0] if used else "\t")
-    rows = [dialect.split(line) for line in sample]
-    cells = [cell.strip() for row in rows for cell in row]
-    if not any(map(_is_number, cells)):
-        raise InputError(
-            "This is text without rows of numbers. Give a capture file, "
-            "or a table with one row per packet and one column per subcarrier."
+def _quote_lists(text: str) -> str:
+    """Makes each list in brackets one quoted cell. Nested lists are flattened."""
+    if _ROUND_LIST.search(text[len(text) // 2 :][: 1 << 16]):
+        text = text.replace("(", "[").replace(")", "]")
+    if "[[" in text:
+        text = (
+            re.sub(r"(?<=\d)\](,? ?)\[(?=[-\d ])", ",", text).replace("[[", "[").replace("]]", "]")
         )
-    if dialect.separator == "," and _split_at_decimal_commas(rows):
-        raise InputError(
-            "Commas seem to mark both cells and decimals. Save the table with semicolons between "
-            "the cells, or with decimal points."
-        )
-    if any(re.search(r"\[[-\d\s.,]{40}", line) for line in sample):
-        raise InputError(
-            "A column holds lists in brackets, but this is not a log as ESP32-CSI-Tool or esp-csi "
-            "prints it. Give the original log, or put each amplitude in a column of its own."
-        )
-    width = collections.Counter(map(len, rows)).most_common(1)[0][0]
-    return _Dialect(dialect.separator, _decimal_mark(cells)), width
+    # NumPy breaks a long array over several lines.
+    if "\n " in text:
+        text = re.sub(r"(?<=[\d.,)])\r?\n (?=[^\[\n]*[\d.)\]]\"?(\r?\n |(?<=[\]\"])))", " ", text)
+    return text.replace('"[', "[").replace(']"', "]").replace("[", '"').replace("]", '"')
 
 
-def _split_at_decimal_commas(rows: list[list[str]]) -> bool:
-    """Whether all cells are whole numbers, and only every second one can look like 05."""
-    if not all(cell.strip(" -").isdigit() for row in rows for cell in row):
+def _holds_pairs(sample: list[str], dialect: Dialect, width: int, options: ReadOptions) -> bool:
+    """Whether rows are raw buffers, whose length changes with the kind of packet."""
+    if options.time_axis or width < _SHORTEST_BUFFER:
         return False
-    padded = {i % 2 for row in rows for i, cell in enumerate(row) if re.match(r"0\d", cell)}
-    return padded == {1}
+    values = parse_rows(sample, dialect, width, ragged=True)
+    is_whole = np.mean(np.nan_to_num(values.real) % 1 == 0) > 0.9
+    return bool(is_whole) and pairs.are_raw(behaviour.sample(values), options)
 
 
-def _decimal_mark(cells: list[str]) -> str:
-    if not any("," in cell for cell in cells):
-        return "."
-    numbers = [cell for cell in cells if _NUMBER.fullmatch(cell)]
-    votes = {
-        mark: sum(mark in cell and not _GROUPED[other].fullmatch(cell) for cell in numbers)
-        for mark, other in (".,", ",.")
+def _longest_buffer(lines: list[str], dialect: Dialect) -> int:
+    """The number of cells in the longest row that is not two rows run together."""
+    longest = sorted(lines, key=len)[-max(2, len(lines) // 20) :][0]
+    return min(len(dialect.split(longest.rstrip(SEPARATORS))), 2 * _LONGEST_BUFFER)
+
+
+def _extend_header(header: list[str], width: int) -> list[str]:
+    """Numbers on the last name of a header that stops before the buffer does."""
+    if len(header) == width:
+        return header
+    stem = header[-1].strip().rstrip("0123456789")
+    number = header[-1].strip().removeprefix(stem)[:6]
+    return header[:-1] + [f"{stem}{int(number or 0) + n}" for n in range(width - len(header) + 1)]
+
+
+def _parse_lists(
+    lines: list[str], dialect: Dialect, width: int, list_columns: list[int], options: ReadOptions
+) -> Capture:
+    """Reads a table in which one cell holds a packet's CSI, or one each of its two halves."""
+    split = [dialect.split(line) for line in lines]
+    first = next(n for n, row in enumerate(split) if any(map(is_list, row)))
+    headers = [
+        row for row in split[:first] if 0 <= width - len(row) <= 2 and not any(map(is_number, row))
+    ]
+    header = [name.strip() for name in headers[-1]] if headers else []
+    names = [name or str(i) for i, name in enumerate([*header, *[""] * (width - len(header))])]
+    names = [name if names.index(name) == i else str(i) for i, name in enumerate(names)]
+    # Shorter lines are messages, such as a board prints. A cut row stays, to be counted.
+    rows = [
+        row if len(row) == width else [""] * width
+        for row, line in zip(split[first:], lines[first:], strict=True)
+        if row != header and (len(row) == width or len(line) > len(lines[first]) / 2)
+    ]
+    cells = list(zip(*rows, strict=True))
+    middle = [column[len(column) // 2].strip() for column in cells]
+    is_esp32 = "CSI_DATA" in map(str.upper, middle)
+    sender = next((i for i, cell in enumerate(middle) if metadata.ADDRESS.fullmatch(cell)), width)
+    if is_esp32 and not header and list_columns[0] - sender > 20:
+        names[sender + 16] = metadata.ESP32_CLOCK
+
+    arrays = {
+        name: _parse_buffers(cells[i], options)
+        if i in list_columns
+        else _strings(list(cells[i]), dialect)
+        for i, name in enumerate(names)
     }
-    doubtful = next((cell for cell in numbers if "," in cell), None)
-    if doubtful and not any(votes.values()):
-        raise InputError(
-            f"The comma in {doubtful!r} may mark decimals or thousands. Save the table with "
-            "decimal points and no thousands separator."
-        )
-    return "," if votes[","] > votes["."] else "."
+    # In such a table, all three options count the file's columns and not the values in a list.
+    keys = list(map(columns.key, names if header else [""] * width))
+    time, label = (
+        None if wanted is None else names[columns.position(wanted, keys)]
+        for wanted in (options.time_column, options.label_column)
+    )
+    options = dataclasses.replace(options, time_column=time, label_column=label)
+    if options.columns is not None:
+        chosen = columns.positions(options.columns, keys)
+        if len(chosen) > 1 or chosen[0] not in list_columns:
+            raise InputError(
+                f"The CSI is a list in one cell. Use `columns={names[list_columns[0]]!r}`."
+            )
+        options = dataclasses.replace(options, columns=None, variable=names[chosen[0]])
+    table = variables.to_table(arrays, options, "esp32" if is_esp32 else "table")
+    return matrix.to_capture(dataclasses.replace(table, time_axis=0, damage=_DAMAGE), options)
+
+
+def _parse_buffers(cells: tuple[str, ...], options: ReadOptions) -> np.ndarray:
+    """(row, value) from lists of numbers, padded with NaN."""
+    lines = [cell.strip(SEPARATORS) or "nan" for cell in cells]
+    sample = _sample(lines)
+    dialect = Dialect(next((s for s in ";," if s in max(sample, key=len)), " "))
+    width = collections.Counter(len(dialect.split(line)) for line in sample).most_common(1)[0][0]
+    ragged = _holds_pairs(sample, dialect, width, options)
+    width = max(width, _longest_buffer(lines, dialect)) if ragged else width
+    _check_size(len(lines), width)
+    return parse_rows(lines, dialect, width, ragged)
 
 
 def _find_header(
-    lines: list[str], dialect: _Dialect, width: int, sample: list[str]
+    lines: list[str], dialect: Dialect, width: int, sample: list[str], ragged: bool
 ) -> tuple[list[str] | None, int]:
     """The column names, if any, and the position of the first row of data."""
-    numeric_cells = max(sum(map(_is_number, dialect.split(line))) for line in sample[:2])
+    numeric_cells = max(sum(map(is_number, dialect.split(line))) for line in sample[:2])
+    numeric_cells = min(numeric_cells, _SHORTEST_BUFFER) if ragged else numeric_cells
     names = None
     for position, line in enumerate(lines):
         cells = dialect.split(_COMMENT.sub("", line))
         filled = [cell.strip() for cell in cells if cell.strip()]
-        numbers = [cell for cell in filled if _is_number(cell)]
+        numbers = [cell for cell in filled if is_number(cell)]
         if 2 * len(numbers) > numeric_cells and not _COMMENT.match(line):
             if not (
                 names is None
                 and _numbers_columns(numbers, lines[position + 1 : position + 2], dialect)
             ):
                 return names, position
-        elif 2 * len(filled) <= width:
+        elif ragged and len(filled) > 1 and _BUFFER_NAME.fullmatch(columns.key(filled[-1])):
+            names = filled  # its last name stands for the whole buffer
+        elif 2 * len(filled) <= (_SHORTEST_BUFFER if ragged else width):
             continue  # a title
-        if abs(len(cells) - width) <= 1 and names is None:
+        if ragged and abs(len(cells) - width) > 1 and names is None:
+            names = cells
+        elif abs(len(cells) - width) <= 1 and names is None:
             # R names no row-number column; a trailing separator adds an unnamed last one.
             trailing = not dialect.split(lines[-1])[-1].strip()
             names = [*cells, ""][:width] if trailing else ["", *cells][-width:]
     raise InputError("The table has a header but no rows. Check how it was saved.")
 
 
-def _numbers_columns(numbers: list[str], below: list[str], dialect: _Dialect) -> bool:
+def _numbers_columns(numbers: list[str], below: list[str], dialect: Dialect) -> bool:
     """Whether a row is a header like 0, 1, 2 or -28, -27, -26, unlike the row below it."""
 
     def counts_up(cells: list[str]) -> bool:
@@ -176,34 +244,6 @@ def _numbers_columns(numbers: list[str], below: list[str], dialect: _Dialect) ->
     return bool(below) and counts_up(numbers) and not ascends(below[0])
 
 
-def _parse_rows(lines: list[str], dialect: _Dialect, width: int) -> np.ndarray:
-    """(row, width) values. What is not a number is NaN, and so is a row of another width."""
-    plain = lines
-    if dialect.decimal == ",":
-        plain = [line.replace(".", "?").replace(",", ".") for line in lines]
-    try:
-        separator = None if dialect.separator == " " else dialect.separator
-        table = np.loadtxt(plain, delimiter=separator, comments=None, ndmin=2)
-        if table.shape == (len(lines), width):
-            return table
-    except ValueError:
-        pass  # Something is not a plain number: go cell by cell.
-    cells = np.full((len(lines), width), np.nan, complex)
-    for row, line in zip(cells, map(dialect.split, lines), strict=True):
-        if len(line) >= width and not "".join(line[width:]).strip():
-            row[:] = [_plain_number(cell, dialect) for cell in line[:width]]
-    return cells if cells.imag.any() else cells.real
-
-
-def _plain_number(cell: str, dialect: _Dialect) -> complex:
-    if dialect.decimal == ".":
-        try:
-            return float(cell)
-        except ValueError:
-            pass
-    return dialect.value(cell)
-
-
 def _check_gaps(table: np.ndarray, names: list[str] | None, options: ReadOptions) -> None:
     """Refuses a table that would lose most of its rows: the cause is then not damage."""
     if options.columns is not None or options.time_axis:
@@ -214,15 +254,5 @@ def _check_gaps(table: np.ndarray, names: list[str] | None, options: ReadOptions
     ):
         raise InputError(
             "Most rows have gaps, text or another number of cells than the rest. Check that the "
-            "separator differs from the decimal mark, or choose columns with the option columns."
+            "separator differs from the decimal mark, or choose the columns with `columns=`."
         )
-
-
-def _date_seconds(cell: str) -> float:
-    if _ISO_DATE.fullmatch(cell):
-        moment = datetime.datetime.fromisoformat(cell)
-        return moment.replace(tzinfo=moment.tzinfo or datetime.UTC).timestamp()
-    if not (time := _TIME_OF_DAY.fullmatch(cell)):
-        return np.nan
-    hours = int(time[1]) % 12 + 12 * (time[4].lower() == "pm") if time[4] else int(time[1])
-    return 3600 * hours + 60 * int(time[2]) + float(time[3].replace(",", "."))

@@ -1,0 +1,189 @@
+"""Buffers of raw (imaginary, real) pairs to complex CSI, for logs, tables and arrays alike."""
+
+import numpy as np
+
+from csijax.captures.formats import esp32_layouts
+from csijax.captures.formats.esp32_layouts import ALL, Layout
+from csijax.captures.options import ReadOptions
+from csijax.captures.packet_filter import DAMAGED, Sieve
+from csijax.captures.tables import behaviour, integers
+from csijax.errors import InputError
+
+UNKNOWN = -1
+_FEWEST_VALUES, _FEWEST_WHOLE_VALUES = 24, 104
+_TWELVE_BIT_VALUES = 106
+_INVALID_PAIRS = 2
+
+
+def are_raw(rows: np.ndarray, options: ReadOptions) -> bool:
+    """Whether a `behaviour.sample` holds real and imaginary parts, as opposed to amplitudes."""
+    if np.iscomplexobj(rows) or options.values is not None:
+        return options.values == "pairs" and not np.iscomplexobj(rows)
+    values = rows[0][:, np.isfinite(rows[0]).all(axis=0)]
+    if values.shape[1] < _FEWEST_VALUES:
+        return False
+    is_whole = (values == np.round(values)).all(axis=0).mean() > 0.9
+    if is_whole and values.shape[1] >= _FEWEST_WHOLE_VALUES:
+        return _has_both_signs(_signed(values))
+    # Fractions of both signs are parts only if every second column continues the same curve.
+    lag_1, lag_2 = (np.median(behaviour.distances(values, lag)) for lag in (1, 2))
+    each = (values,) if is_whole else (values[:, ::2], values[:, 1::2])
+    return all(map(_has_both_signs, each)) and bool(lag_2 < lag_1 / 2)
+
+
+def locate(rows: np.ndarray) -> np.ndarray:
+    """The columns of a sample that hold the buffer, among others such as the radio's header."""
+    width = int(np.isfinite(rows[0]).all(axis=0).sum())
+    layouts = [(n, layout) for n, some in esp32_layouts.BARE.items() for layout in some]
+    templates = [~np.isin(np.arange(n) // 2, layout.filled) for n, layout in layouts]
+    if found := behaviour.find_window(behaviour.steady(rows[..., :width]), templates):
+        start, stop = found[1], found[1] + layouts[found[0]][0]
+    else:
+        # Without null subcarriers to go by, the buffer runs between the outermost signed columns.
+        signed = np.flatnonzero((rows[0].min(axis=0) < 0) & (rows[0].max(axis=0) > 0))
+        start, stop = (
+            (0, width) if _is_known(width) or not len(signed) else signed[[0, -1]] + [0, 1]
+        )
+        if not _is_known(stop - start):
+            raise InputError(
+                f"It holds real and imaginary parts, but it is unclear which of its {width} "
+                "numeric columns they fill. Give their range with `columns=`."
+            )
+    return np.arange(start, rows.shape[2] if stop == width else stop)  # longer rows run on
+
+
+def decode(
+    values: np.ndarray, sieve: Sieve, options: ReadOptions, first_word_invalid: bool
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """The CSI of every row and its subcarrier numbers, from buffers that are padded with NaN.
+
+    Buffers that are not an ESP32's give (packet, pair) and no numbers.
+    """
+    present = np.isfinite(values)
+    counts = present.sum(axis=1)
+    sieve.keep((counts > 1) & (present[:, :-1] >= present[:, 1:]).all(axis=1), DAMAGED)
+    values = np.where(present, values, 0)
+    if values.max() < 256:
+        values = _signed(values)
+    buffers = integers.Rows(
+        values.astype(np.float32).ravel(), np.arange(len(values)) * values.shape[1], counts
+    )
+    found = np.full(len(values), UNKNOWN)
+    for count in set(counts[sieve.kept].tolist()) & set(esp32_layouts.BARE):
+        members = np.flatnonzero(sieve.kept & (counts == count))
+        found[members] = identify(buffers, members, esp32_layouts.BARE[count], options)
+    usual = int(np.bincount(counts[sieve.kept]).argmax())
+    if usual not in esp32_layouts.BARE or not _nulls_are_empty(values, found, counts == usual):
+        sieve.keep(counts == usual, DAMAGED)
+        return _plain_pairs(values[:, :usual], sieve), None
+
+    layout = choose_layout(found, sieve)
+    # Where the first pair should be a null subcarrier, anything else in it is the invalid word.
+    if 0 not in layout.filled and values[sieve.kept, :2].any(axis=1).mean() > 0.5:
+        first_word_invalid = True
+    parts, subcarriers = take(buffers, layout, sieve.kept, first_word_invalid)
+    csi = np.zeros((len(values), len(subcarriers), 1, layout.pairs.shape[1]), np.complex64)
+    csi[sieve.kept] = to_complex(parts, subcarriers)
+    sieve.notes.append(f"The values are an ESP32's (imaginary, real) pairs: {layout.name}.")
+    return csi, subcarriers
+
+
+def identify(
+    buffers: integers.Rows, rows: np.ndarray, candidates: list[Layout], options: ReadOptions
+) -> np.ndarray:
+    """For rows of one length, the position in `ALL` of the layout that their nulls fit best.
+
+    Decodes 12-bit buffers in place.
+    """
+    count = buffers.counts[rows[0]]
+    indices = np.array([ALL.index((options.legacy and one.legacy) or one) for one in candidates])
+    if len(candidates) == 1:
+        return np.full(len(rows), indices[0])
+    values = buffers.take(rows, np.arange(count))
+    sizes = np.abs(values[:, ::2]).astype(np.float32) + np.abs(values[:, 1::2])
+    sizes /= sizes.mean(axis=1, keepdims=True) + 1e-30
+    # A pair counts for a layout that uses it if it holds signal, and a little more against if not.
+    votes = (sizes > 0.05) - np.float32(0.6) + 0.05 * np.minimum(sizes, 1)
+    found = indices[np.argmax([votes[:, one.filled].sum(axis=1) for one in candidates], axis=0)]
+    if count == _TWELVE_BIT_VALUES:
+        found[_decode_twelve_bits(values, rows, buffers)] = ALL.index(esp32_layouts.TWELVE_BIT)
+    return np.asarray(found)
+
+
+def choose_layout(found: np.ndarray, sieve: Sieve) -> Layout:
+    """Keeps the packets of one layout: the one that the options ask for, or the commonest."""
+    sieve.keep(found != UNKNOWN, "unknown buffer length")
+    sieve.choose_bandwidth(np.take([layout.bandwidth for layout in ALL], found))
+    streams = np.take([layout.pairs.shape[1] for layout in ALL], found)
+    sieve.choose_antennas(np.ones_like(streams), streams)
+    return ALL[sieve.choose(found, None, "field", lambda index: ALL[index].name)]
+
+
+def take(
+    buffers: integers.Rows, layout: Layout, kept: np.ndarray, first_word_invalid: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """The kept rows' real and imaginary parts in the order of their subcarriers, and those."""
+    usable = layout.pairs[:, 0] >= _INVALID_PAIRS * first_word_invalid
+    positions = 2 * layout.pairs[usable, :, None] + [1, 0]
+    return buffers.take(np.flatnonzero(kept), positions.ravel()), layout.subcarriers[usable]
+
+
+def to_complex(parts: np.ndarray, subcarriers: np.ndarray) -> np.ndarray:
+    """(packet, subcarrier, 1, tx) from the results of `take`."""
+    return parts.astype(np.float32).view(np.complex64).reshape(len(parts), len(subcarriers), 1, -1)
+
+
+def _is_known(values: int) -> bool:
+    return values in esp32_layouts.BARE or (values % 2 == 0 and behaviour.is_usual(values // 2))
+
+
+def _has_both_signs(values: np.ndarray) -> bool:
+    return bool(min(np.mean(values < 0), np.mean(values > 0)) > 0.1)
+
+
+def _signed(values: np.ndarray) -> np.ndarray:
+    """Signed bytes that were saved as unsigned crowd both ends of 0 to 255. Restores them."""
+    is_byte = (values >= 0) & (values < 256)
+    high, low = np.mean(is_byte & (values >= 224)), np.mean((values > 0) & (values < 32))
+    if is_byte.mean() < 0.9 or min(high, low) < 0.1 or np.mean(abs(values - 128) < 32) > 0.02:
+        return values
+    return np.where(values > 127, values - 256.0, values)
+
+
+def _nulls_are_empty(values: np.ndarray, found: np.ndarray, rows: np.ndarray) -> bool:
+    """Whether `rows` are an ESP32's at all. Other radios fill the same bins with junk or signal."""
+    rows = rows & (found != UNKNOWN)
+    layout = ALL[np.bincount(found[rows]).argmax()]
+    sizes = np.abs(values[rows][:64, : 2 * layout.filled.max() + 2]).mean(axis=0)
+    is_null = ~np.isin(np.arange(len(sizes)) // 2, layout.filled)
+    return not is_null.any() or bool(np.median(sizes[is_null]) < np.median(sizes[~is_null]) / 2)
+
+
+def _plain_pairs(values: np.ndarray, sieve: Sieve) -> np.ndarray:
+    """Complex values from alternating parts, or from a block of each."""
+    half, is_odd = divmod(values.shape[1], 2)
+    if is_odd or half < 2:
+        raise InputError(
+            f"It holds real and imaginary parts, but {values.shape[1]} values do not pair up. "
+            "Give a range of even length with `columns=`."
+        )
+    lag_1, lag_2 = (behaviour.distances(values[sieve.kept][:64], lag).mean() for lag in (1, 2))
+    if lag_1 < 0.8 * lag_2:
+        sieve.notes.append("The values are real parts followed by imaginary parts.")
+        return values[:, :half] + 1j * values[:, half:]
+    sieve.notes.append("The values are pairs. The imaginary part was taken to come first.")
+    return values[:, 1::2] + 1j * values[:, ::2]
+
+
+def _decode_twelve_bits(values: np.ndarray, rows: np.ndarray, buffers: integers.Rows) -> np.ndarray:
+    """Rewrites the rows whose bytes pair up into 12-bit numbers, and says which those are."""
+    low, high = values[:, 0:104:2].astype(np.int16), values[:, 1:104:2].astype(np.int16)
+    # The four spare bits are zero, or else all repeat the sign. A weak 8-bit row looks the same,
+    # but it has no large low bytes, its "high" bytes vary, and it fills its last pair.
+    is_wide = ((high >= 0) & (high < 16)).all(axis=1)
+    is_unlike_8_bits = (np.abs(low).max(axis=1) > 64) | ~values[:, 104:].any(axis=1)
+    is_wide |= ((high >= -8) & (high < 8)).all(axis=1) & is_unlike_8_bits
+    is_wide |= (high == low >> 7).all(axis=1)
+    numbers = (high << 12 | (low & 0xFF) << 4) >> 4
+    buffers.values[buffers.starts[rows[is_wide], None] + np.arange(52)] = numbers[is_wide]
+    return np.asarray(is_wide)
