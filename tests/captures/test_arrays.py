@@ -51,11 +51,12 @@ def test_arrays_inside_a_struct():
     np.testing.assert_array_equal(parse(data, ReadOptions(variable="run.other.csi")).csi, -CSI)
 
 
-def test_time_along_a_later_axis_must_be_named():
-    data = saved(np.save, np.moveaxis(CSI, 0, -1))
-    with pytest.raises(InputError, match="time_axis to 3 for 200 packets"):
+def test_time_along_a_later_axis_is_found_or_asked_for():
+    np.testing.assert_array_equal(parse(saved(np.save, np.moveaxis(CSI, 0, -1))).csi, CSI)
+    data = saved(np.save, np.moveaxis(CSI[:180], 0, -1))  # 180 is also 30 subcarriers times 6
+    with pytest.raises(InputError, match="`time_axis=3` for 180"):
         parse(data)
-    np.testing.assert_array_equal(parse(data, ReadOptions(time_axis=-1)).csi, CSI)
+    np.testing.assert_array_equal(parse(data, ReadOptions(time_axis=-1)).csi, CSI[:180])
 
 
 def test_rows_that_are_not_finite_in_single_precision_are_left_out():
@@ -96,7 +97,7 @@ def workbook(buffer):
         (SAVERS["npz"](csi=CSI)[:-30], "cut or damaged"),
         (SAVERS["compressed mat"](csi=CSI)[:-30], "cut or damaged"),
         (saved(np.save, np.ones((200, 90, 40))), "stacks several recordings"),
-        (b"MATLAB 7.3 MAT-file".ljust(600), "-v7"),
+        (b"MATLAB 7.3 MAT-file".ljust(600), "cut or damaged"),
         (saved(workbook), "save the sheet as CSV"),
         (SAVERS["mat"](velocity_spectrum_ro=np.ones((20, 20))), r"shape \(20, 20\), not"),
         (SAVERS["mat"](velocity_spectrum_ro=np.ones((20, 20, 0))), r"shape \(20, 20, 0\), not"),

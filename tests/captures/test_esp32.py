@@ -3,7 +3,6 @@ import numpy as np
 import pytest
 
 from csijax.captures import ReadOptions, parse, read
-from csijax.errors import InputError
 from tests.captures import synthetic
 from tests.captures.synthetic import esp32_row, esp32_values
 
@@ -115,7 +114,7 @@ def test_the_legacy_field_keeps_every_packet():
 
 
 def test_an_untidy_serial_log():
-    rows = [esp32_row([n] * 128, n / 100, length=384) for n in range(9)]
+    rows = [esp32_row([n or 9] * 128, n / 100, length=384) for n in range(9)]
     log = [
         "ets Jun  8 2016 00:22:57\n\x1b[0;32mI (29) boot: ESP-IDF [v4.3]\x1b[0m\n",
         rows[0][150:] + rows[0],
@@ -127,7 +126,7 @@ def test_an_untidy_serial_log():
         rows[7].rstrip() + rows[8][:-2],
     ]
     capture = parse(b"\xfe\x00\x9c" * 2000 + "".join(log).encode())
-    assert capture.csi[:, 0, 0, 0].real.tolist() == [0, 2, 3, 7]
+    assert capture.csi[:, 0, 0, 0].real.tolist() == [9, 2, 3, 7]
     assert capture.dropped == {"cut or damaged": 5, "other transmitter": 1}
 
 
@@ -155,6 +154,9 @@ def test_a_signed_counter_runs_on():
 
 
 @pytest.mark.parametrize("edit", [("CSI_DATA,", ""), (",AP,", ",AP,0,0,0,")])
-def test_other_columns_are_refused_and_not_read_as_a_table(edit):
-    with pytest.raises(InputError, match="ESP32-CSI-Tool or esp-csi prints"):
-        parse(synthetic.small_file("esp32").decode().replace(*edit).encode())
+def test_a_log_with_other_columns_reads_the_same(edit):
+    bins = synthetic.random_csi(6, 64, limit=30) * np.isin(FFT_64, LEGACY)
+    clean = "".join(map(esp32_row, map(esp32_values, bins), np.arange(6) / 100)).encode()
+    capture = parse(clean.decode().replace(*edit).encode())
+    np.testing.assert_array_equal(capture.csi, parse(clean).csi)
+    np.testing.assert_allclose(capture.times, parse(clean).times, atol=1e-6)

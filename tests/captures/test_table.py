@@ -112,8 +112,8 @@ def test_columns_are_chosen_by_name_position_or_range():
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        (table(["time", *NAMES], before=range(40)), {}, "Column 'time' .* unit is unclear"),
-        (table(["re0", "re1", "re2", "im0", "im1", "im2"]), {}, "several series"),
+        (table(["time", *NAMES], before=range(40)), {}, "unclear. Give `time_unit='s'` for 1 Hz"),
+        (table(["a0", "a1", "a2", "b0", "b1", "b2"]), {}, r"series.*a# \(0:3\), b# \(3:6\)"),
         ("1,250;2,500\n3,125;4,750\n", {}, "'3,125' may mark decimals or thousands"),
         (table().replace(".", ","), {}, "both cells and decimals"),
         (table(NAMES), {"columns": "sub_9"}, "Unknown column 'sub_9'"),

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from csijax.captures import parse, read
-from csijax.errors import InputError
 from tests.captures import synthetic
 
 
@@ -52,8 +51,8 @@ def test_cut_and_shifted_rows_are_left_out(bins):
 
 
 def test_raw_parts_are_never_taken_for_amplitudes(bins):
-    with pytest.raises(InputError, match="raw real and imaginary parts"):
-        parse(log(np.tile(bins, (3, 1))).replace(b",", b".0,"))
+    capture = parse(log(bins, damaged=False).replace(b",", b".0,"))
+    np.testing.assert_array_equal(capture.csi[..., 0, 0], bins[:, capture.subcarriers])
 
 
 def test_a_real_log_is_smooth_after_repair(real_data):

@@ -12,6 +12,13 @@ _SAMPLE_ROWS = 128
 _FEWEST_ROWS = 4
 _MOST_CUT = 8  # columns at each end that may be left out only for differing from the rest
 _MOST_EXTRA = 32  # other columns around a buffer that is found by its null subcarriers
+# The null bins of each size of FFT, in ascending order and in FFT order.
+_NULL_BINS = [
+    np.roll((offsets < first) | (offsets > last), shift)
+    for half, first, last in ((32, 1, 26), (32, 1, 28), (64, 2, 58), (128, 2, 122))
+    for offsets in [np.abs(np.arange(-half, half))]
+    for shift in (0, half)
+]
 
 
 def is_usual(width: int) -> bool:
@@ -45,14 +52,20 @@ def csi_columns(rows: np.ndarray, by_distance: bool = True) -> np.ndarray:
     if width < 2 or rows.shape[1] < _FEWEST_ROWS - 1:
         return np.arange(width)
     rows = np.where(np.isfinite(rows), rows, 0)
+    # A whole FFT stays whole, as its null bins later tell the subcarriers' numbers.
+    if width >= 64:
+        levels = _trimmed_mean(np.abs(rows[0]))
+        if found := find_window(steady(rows) | (levels > 3 * _upper_quartile(levels)), _NULL_BINS):
+            return found[1] + np.arange(len(_NULL_BINS[found[0]]))
     kept = np.flatnonzero(~_unlike_csi(rows))
     if not len(kept):
         return kept
     span = np.arange(kept[0], kept[-1] + 1)
-    if width % 64 == 0 and len(kept) < len(span):
-        return np.arange(width)  # a whole FFT, with null subcarriers inside
+    if width % 64 == 0 and (len(kept) < len(span) or not is_usual(len(span))):
+        return np.arange(width)
     if is_usual(len(span)):
         kept = span
+    by_distance = by_distance and len(kept) % 64 != 0
     return kept[_without_distant_ends(rows[0][:, kept])] if by_distance else kept
 
 
@@ -68,7 +81,7 @@ def find_window(is_null: np.ndarray, templates: list[np.ndarray]) -> tuple[int, 
     for index, nulls in enumerate(templates):
         if 0 <= len(is_null) - len(nulls) <= _MOST_EXTRA:
             windows = np.lib.stride_tricks.sliding_window_view(is_null, len(nulls))
-            scores = nulls.sum() - 3 * (windows != nulls).sum(axis=1)
+            scores = nulls.sum() - 2 * (windows != nulls).sum(axis=1)
             if scores.max() > best_score:
                 best, best_score = (index, int(scores.argmax())), scores.max()
     return best
@@ -76,7 +89,12 @@ def find_window(is_null: np.ndarray, templates: list[np.ndarray]) -> tuple[int, 
 
 def distances(values: np.ndarray, lag: int = 1) -> np.ndarray:
     """The mean absolute difference between each column and the one `lag` further on."""
-    return np.asarray(np.abs(values[:, lag:] - values[:, :-lag]).mean(axis=0))
+    return _trimmed_mean(np.abs(values[:, lag:] - values[:, :-lag]))
+
+
+def _trimmed_mean(values: np.ndarray) -> np.ndarray:
+    """Each column's mean without its largest tenth, so that a damaged cell decides nothing."""
+    return np.asarray(np.sort(values, axis=0)[: len(values) - (len(values) + 8) // 10].mean(axis=0))
 
 
 def _upper_quartile(values: np.ndarray) -> float:

@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from csijax.captures.options import ReadOptions
-from csijax.captures.tables import behaviour, pairs, subcarrier_order
+from csijax.captures.tables import behaviour, pairs
 from csijax.errors import InputError, some_of, unknown_name
 
 
@@ -39,13 +39,11 @@ class Selection:
         positions: Those of the amplitudes, the complex values, the raw pairs or the real parts.
         phases: Those of the phases, if the header names them.
         imaginary: Those of the imaginary parts, if the header names them.
-        subcarriers: The true subcarrier numbers, if the null subcarriers reveal them.
     """
 
     positions: list[int]
     phases: list[int] = dataclasses.field(default_factory=list)
     imaginary: list[int] = dataclasses.field(default_factory=list)
-    subcarriers: np.ndarray | None = None
 
 
 def key(name: object) -> str:
@@ -78,10 +76,8 @@ def select(
     is_named_csi = is_series and names_subcarriers([keys[chosen[0]]])
     if pairs.are_raw(rows, options):
         return named if is_named_csi else Selection(chosen[pairs.locate(rows)].tolist())
-    if found := subcarrier_order.find(rows):
-        return Selection(chosen[found[0]].tolist(), subcarriers=found[1])
     chosen = chosen[behaviour.csi_columns(rows, by_distance=not is_named_csi)]
-    is_doubtful = not is_series if any(keys) else 2 * len(chosen) < len(free)
+    is_doubtful = not is_series and 2 * len(chosen) < len(keys)
     if not len(chosen) or (is_doubtful and len(chosen) < FEWEST_SUBCARRIERS):
         raise InputError(
             f"{len(chosen)} of its {len(keys)} columns behave like subcarriers"

@@ -8,7 +8,7 @@ import numpy as np
 from csijax.captures.capture import Capture
 from csijax.captures.options import ReadOptions
 from csijax.captures.packet_filter import ALL_ZERO, Sieve
-from csijax.captures.tables import behaviour, columns, metadata, pairs, polar, subcarrier_order
+from csijax.captures.tables import behaviour, columns, metadata, pairs, polar
 from csijax.errors import InputError, some_of, unknown_name
 
 _ROLES = ("time_column", "label_column")
@@ -55,7 +55,7 @@ def to_capture(table: Table, options: ReadOptions) -> Capture:
     table, notes = _time_first(table, options)
     sieve = Sieve(len(table.values), options)
     sieve.notes += notes
-    table, options, subcarriers = _separate_columns(table, options)
+    table, options = _separate_columns(table, options)
     fields = {name: field for name, field in table.fields.items() if len(field) == len(sieve.kept)}
     time, label = (_resolve(role, table) for role in (options.time_column, options.label_column))
     unused = {name: field for name, field in fields.items() if name not in (time, label)}
@@ -64,7 +64,7 @@ def to_capture(table: Table, options: ReadOptions) -> Capture:
     if left_out := [metadata.show(name) for name in unused if name != time]:
         sieve.notes.append(f"Left out, as not CSI: {some_of(left_out, 8)}.")
 
-    csi, subcarriers = _decode(table, subcarriers, sieve, options, has_time=time is not None)
+    csi, subcarriers = _decode(table, sieve, options, has_time=time is not None)
     capture = _finish(csi, subcarriers, table, sieve, time, options.time_unit)
     labels = None if label is None else metadata.labels(fields[label])[sieve.kept]
     return dataclasses.replace(capture, labels=labels)
@@ -150,26 +150,19 @@ def _guess_time_axis(table: Table, options: ReadOptions) -> int:
     if is_usual and table.cells and longest <= 4 * shape[0]:
         return 0  # text is written a packet to a line, unless the shape says otherwise
     raise InputError(
-        f"It is unclear along which axis of the shape {shape} time runs. Use "
-        f"`time_axis={shape.index(longest)}` for {longest} packets, or `time_axis=0` for {shape[0]}."
+        f"It is unclear along which axis of the shape {shape} time runs. Use `time_axis=0` for "
+        f"{shape[0]} packets, or `time_axis={shape.index(longest)}` for {longest}."
     )
 
 
-def _separate_columns(
-    table: Table, options: ReadOptions
-) -> tuple[Table, ReadOptions, np.ndarray | None]:
-    """Moves every column that is not CSI to `fields`.
-
-    Returns:
-        The table, the options with its time and label columns by their names in `fields`, and the
-        true subcarrier numbers if they are known.
-    """
+def _separate_columns(table: Table, options: ReadOptions) -> tuple[Table, ReadOptions]:
+    """Moves every column that is not CSI to `fields`, and makes the options name them as there."""
     values = table.values
     if values.shape[2:] == (2,) and table.phases is None:
         flat = values.reshape(len(values), -1)
         values = flat if pairs.are_raw(behaviour.sample(flat), options) else values
     if values.ndim != 2 or table.phases is not None:
-        return table, options, None
+        return table, options
     header = [name.strip() for name in table.header or [""] * values.shape[1]]
     keys = list(map(columns.key, header))
     names = [name if name and keys.count(keys[i]) == 1 else str(i) for i, name in enumerate(header)]
@@ -202,8 +195,7 @@ def _separate_columns(
         fields=fields,
     )
     time, label = (names[roles[r]] if r in roles else getattr(options, r) for r in _ROLES)
-    options = dataclasses.replace(options, time_column=time, label_column=label)
-    return table, options, chosen.subcarriers
+    return table, dataclasses.replace(options, time_column=time, label_column=label)
 
 
 def _resolve(wanted: str | int | None, table: Table) -> str | None:
@@ -222,19 +214,16 @@ def _resolve(wanted: str | int | None, table: Table) -> str | None:
 
 
 def _decode(
-    table: Table, subcarriers: np.ndarray | None, sieve: Sieve, options: ReadOptions, has_time: bool
+    table: Table, sieve: Sieve, options: ReadOptions, has_time: bool
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """Linear or complex (packet, subcarrier, rx, tx), and the subcarrier numbers if known."""
     values, phases = table.values, table.phases
     if values.ndim == 2 and phases is None and pairs.are_raw(behaviour.sample(values), options):
         values, subcarriers = pairs.decode(values, sieve, options, _first_word_invalid(table))
-        if subcarriers is not None:
-            return values, subcarriers
-        if found := subcarrier_order.find(behaviour.sample(values)):
-            values, subcarriers = values[:, found[0]], found[1]
+        return (_four_axes(values) if subcarriers is None else values), subcarriers
     if np.iscomplexobj(values):
-        return _four_axes(values), subcarriers
-    if values.ndim == 2 and phases is None and subcarriers is None:
+        return _four_axes(values), None
+    if values.ndim == 2 and phases is None:
         values, phases = polar.split_phases(values, options.values, has_time)
     if values.ndim > 2:
         values, phases = _four_axes(values), None if phases is None else _four_axes(phases)
@@ -243,7 +232,7 @@ def _decode(
     layouts = columns.key(table.name), "" if phases is None else "with phases"
     if any(values.shape[1:] == (_THREE_ANTENNAS.get(layout),) for layout in layouts):
         values = values.reshape(len(values), 3, -1)
-    return _four_axes(values), subcarriers
+    return _four_axes(values), None
 
 
 def _first_word_invalid(table: Table) -> bool:

@@ -98,8 +98,8 @@ def set_clock(name: str, field: np.ndarray, sieve: Sieve, unit: str | None, reas
     steps = np.abs(np.diff(seconds[sieve.kept]))
     if len(steps) and np.median(steps) == 0 and not ((steps > 0) & (steps <= _LONGEST_TICK)).any():
         sieve.notes.append(
-            f"The timestamps in {show(name)} never advance, or were rounded as a spreadsheet rounds "
-            "to 1.77E+12, and were left out."
+            f"The timestamps in {show(name)} never advance, or were rounded (as to 1.77E+12), and "
+            "were left out."
         )
         return False
     sieve.notes.append(f"The timestamps are in {show(name)}.")

@@ -18,7 +18,7 @@ _DURATION = re.compile(r"(?:.*\.)?duration_(m?s)")
 
 
 def to_table(variables: Mapping[str, np.ndarray], options: ReadOptions, format: str) -> Table:
-    """The array that holds the CSI, with its other half if it has one, and the vectors beside it."""
+    """The array that holds the CSI, with any phases and the vectors beside it."""
     numeric = {name: array for name, array in variables.items() if array.dtype.kind in "iufc"}
     name = options.variable or ""
     if name and name not in numeric:
