@@ -35,7 +35,7 @@ def parse(text: str, options: ReadOptions) -> Capture:
     parts, subcarriers = pairs.take(rows.buffers, layout, kept, bool(is_invalid))
     # esp-csi may scale its values by the gain, so only the other tool's must fit a byte.
     sieve.keep_among_kept(~rows.is_csi_tool[kept] | integers.fit_a_byte(parts), DAMAGED)
-    sieve.keep_among_kept(parts.any(axis=1)[sieve.kept[kept]], ALL_ZERO)
+    sieve.keep_among_kept(np.asarray(parts.any(axis=1))[sieve.kept[kept]], ALL_ZERO)
     sieve.set_clock(rows.seconds, clock.COUNTER_PERIOD)
     csi = pairs.to_complex(parts[sieve.kept[kept]], subcarriers)
     return sieve.capture(csi, subcarriers, "esp32")

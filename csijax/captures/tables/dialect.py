@@ -5,6 +5,7 @@ import dataclasses
 import datetime
 import re
 import unicodedata
+from typing import Any
 
 import numpy as np
 
@@ -125,14 +126,16 @@ def parse_rows(lines: list[str], dialect: Dialect, width: int, ragged: bool = Fa
     # NumPy reads the numbers. Columns of text, at which it would stop, are passed over.
     is_text = [[not _PLAIN.fullmatch(cell.strip()) for cell in row] for row in sample]
     columns = enumerate(zip(*is_text, strict=False))
-    text_columns = {i: lambda _: np.nan for i, cells in columns if all(cells) and len(lines) > 8}
+    text_columns: dict[int | str, Any] = {
+        i: lambda _: np.nan for i, cells in columns if all(cells) and len(lines) > 8
+    }
     separator = None if dialect.separator == " " else dialect.separator
     plain = lines
     if dialect.decimal == ",":
         plain = [line.replace(".", "?").replace(",", ".") for line in lines]
     if ragged:
         plain = [line.rstrip(dialect.separator) for line in plain]
-    table = np.full((len(lines), width), np.nan, dtype)
+    table: np.ndarray = np.full((len(lines), width), np.nan, dtype)
     pending = [np.arange(len(lines))]
     while pending:
         rows = pending.pop()

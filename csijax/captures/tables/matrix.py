@@ -134,6 +134,10 @@ def _guess_time_axis(table: Table, options: ReadOptions) -> int:
             return shape.index(len(field))
     if shape[0] == longest:
         return 0
+    if table.cells and np.isnan(table.values[:, 0]).all():
+        row_names = set(table.cells(0))
+        if sum(columns.names_subcarriers([name]) for name in row_names) > shape[0] / 2:
+            return 1
     is_usual = behaviour.is_usual(longest)
     if len(shape) == 2 and not is_usual:
         rows = behaviour.sample(table.values)
@@ -266,7 +270,7 @@ def _finish(
     """Leaves out damaged and lost packets, and gives the others their times."""
     csi = csi.astype(np.complex64 if np.iscomplexobj(csi) else np.float32, order="C")
     sieve.keep(finite_rows(csi), table.damage)
-    has_signal = csi.any(axis=(1, 2, 3))
+    has_signal = np.asarray(csi.any(axis=(1, 2, 3)))
     has_clock = False
     if time is not None:
         sieve.keep(has_signal, ALL_ZERO)
