@@ -17,7 +17,7 @@ _EMPTY_BELOW = 0.15  # of the amplitude of the packet's strongest band
 _HUGE_ABOVE = 3  # times the strongest subcarrier that cannot hold junk
 _STUCK_ABOVE = 0.3  # the share of packets that repeat the value before
 _FEWEST_SUBCARRIERS = 48
-_SAMPLED_PACKETS = 64
+_SAMPLED_PACKETS = 32
 
 
 def _data_tones(first: int, last: int, pilots: list[int]) -> np.ndarray:
@@ -114,7 +114,8 @@ def _sound_columns(sample: np.ndarray, subcarriers: np.ndarray) -> tuple[np.ndar
     repeats = (sample[1:] == sample[:-1]).sum(axis=0) / max(1, len(sample) - 1)
     if not size and count not in DATA_TONES and repeats.max() <= _STUCK_ABOVE:
         return columns, subcarriers
-    levels = np.sort(np.abs(sample), axis=0)[len(sample) // 2]
+    amplitudes = np.abs(sample[::3])
+    levels = np.sort(amplitudes, axis=0)[len(amplitudes) // 2]
     # Weak or coarsely rounded signals repeat too, but then in many columns.
     stuck = repeats > _STUCK_ABOVE + 3 * np.sort(repeats)[3 * count // 4]
     swamping = stuck & (levels > 2 * np.sort(levels)[5 * count // 6])
@@ -160,15 +161,18 @@ def _with_strays_mended(capture: Capture) -> Capture:
         return capture
     csi, suspect = capture.csi, _is_suspect(capture.subcarriers, size)
     suspects, safe = np.flatnonzero(suspect), np.flatnonzero(~suspect)
-    nearest = safe[np.abs(safe - suspects[:, None]).argmin(axis=1)]
-    values = np.abs(csi.take(suspects, axis=1))
-    # One neighbour first, which spares reading all of nearly every packet.
-    may_be_huge = values > _HUGE_ABOVE * np.abs(csi.take(nearest, axis=1))
-    rows = np.unique(np.flatnonzero(may_be_huge) // max(1, values[:1].size))
+    # Compare with a few subcarriers first, which spares reading all of nearly every packet.
+    few = np.abs(csi.swapaxes(0, 1)[np.concatenate([suspects, safe[:4]])])
+    values = few[: len(suspects)].swapaxes(0, 1)
+    may_be_huge = few[: len(suspects)] > _HUGE_ABOVE * few[len(suspects) :].max(axis=0)
+    if not may_be_huge.any():
+        return capture
+    rows = np.flatnonzero(may_be_huge.any(axis=(0, 2, 3)))
     strongest = np.abs(csi[rows][:, safe]).max(axis=1, keepdims=True)
     row, which = (values[rows] > _HUGE_ABOVE * strongest).any(axis=(2, 3)).nonzero()
     if not len(row):
         return capture
+    nearest = safe[np.abs(safe - suspects[:, None]).argmin(axis=1)]
     csi, estimated = csi.copy(), np.zeros(csi.shape[:2], bool)
     csi[rows[row], suspects[which]] = csi[rows[row], nearest[which]]
     estimated[rows[row], suspects[which]] = True

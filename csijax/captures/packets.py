@@ -14,11 +14,12 @@ def stamps(capture: Capture) -> np.ndarray:
 
 
 def take(capture: Capture, packets: slice | np.ndarray) -> Capture:
-    """Some of the packets, each with its timestamp."""
+    """Some of the packets, each with its timestamp if the capture has timestamps or a rate."""
+    is_timed = capture.timestamps is not None or capture.rate is not None
     return dataclasses.replace(
         capture,
         csi=capture.csi[packets],
-        timestamps=stamps(capture)[packets],
+        timestamps=stamps(capture)[packets] if is_timed else None,
         estimated=None if capture.estimated is None else capture.estimated[packets],
         labels=None if capture.labels is None else capture.labels[packets],
     )

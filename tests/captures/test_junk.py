@@ -102,6 +102,7 @@ def test_empty_bands_and_frames_of_another_width_are_left_out():
     kept = occupied(capture)
     np.testing.assert_array_equal(kept.subcarriers, subcarriers[subcarriers >= 64])
     assert kept.times.tolist() == [0, 1, 2, 4, 5, 6, 7, 8, 9]
+    assert len(occupied(dataclasses.replace(capture, timestamps=None)).csi) == 9
     assert not len(occupied(take(capture, slice(3, 4)), like=capture).csi)
 
 

@@ -1,4 +1,5 @@
 import itertools
+import re
 
 import csiread
 import numpy as np
@@ -57,6 +58,30 @@ def test_status_bytes_do_not_set_the_scale_of_floats(chip, bins):
     kept = clean.subcarriers != (28 if bins == 64 else 2)
     np.testing.assert_array_equal(capture.subcarriers, clean.subcarriers[kept])
     np.testing.assert_array_equal(capture.csi, clean.csi[:, kept])
+
+
+@pytest.mark.parametrize("chip", ["4358", "4366c0"])
+def test_real_floats_with_the_status_bytes_of_a_raspberry_pi(real_data, chip):
+    def csi_starts(data):
+        # The UDP header of a packet with 256 bins, then the magic number.
+        return [
+            match.end() + 16
+            for match in re.finditer(rb"(?s)\x15\x7c\x04[\x1a\x1e]..\x11\x11", data)
+        ]
+
+    donor, old = (
+        (real_data / f"captures/nexmon/example_{name}.pcap").read_bytes()
+        for name in ("43455c0", chip)
+    )
+    current = bytearray(old)
+    for source, target in zip(csi_starts(donor), csi_starts(old), strict=False):
+        current[target : target + 12] = donor[source : source + 12]
+    assert current != old
+    capture, clean = parse(bytes(current)), parse(old)
+    ours, expected = (each.csi[:, each.subcarriers != 2] for each in (capture, clean))
+    np.testing.assert_array_equal(ours, expected)
+    # The single frame of the 4358 cannot show that a bin never changes, so there it is mended.
+    assert 2 not in capture.subcarriers or capture.estimated[:, capture.subcarriers == 2].all()
 
 
 @pytest.mark.parametrize("bins", [64, 128, 256])

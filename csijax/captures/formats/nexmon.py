@@ -43,8 +43,9 @@ def parse(data: bytes, options: ReadOptions) -> Capture:
     sieve = packets.sieve
     headers = records.gather(data, packets.positions, _HEADER)
     is_short = packets.sizes % 256 < _HEADER.itemsize
-    headers[is_short] = 0
-    headers["chip"][is_short] = 0x0001
+    if is_short.any():
+        headers[is_short] = 0
+        headers["chip"][is_short] = 0x0001
     payloads = packets.positions + np.where(is_short, _SHORT_HEADER_BYTES, _HEADER.itemsize)
     sieve.choose_transmitter(records.addresses(data, packets.positions + 4))
     bandwidth = sieve.choose_bandwidth(packets.sizes // 256 * 20)
@@ -162,15 +163,15 @@ def _unpack(
     magnitudes = ((words >> shifts[0] | words >> shifts[1]) & mask).view(np.int32)
     sizes = magnitudes.astype(np.float32) * powers
     # Status bytes, read as floats, would set a scale at which the channel rounds to zero.
-    sizes[..., STATUS_BINS[words.shape[-1]]] = 0
+    status = STATUS_BINS[words.shape[-1]]
+    sizes[..., status] = 0
     largest = sizes.max(axis=-1, keepdims=True)
     powers *= np.ldexp(np.float32(1), _TOP_BIT + 1 - np.frexp(largest)[1])
+    powers[..., status] = np.minimum(powers[..., status], 2**15)  # so that they fit an int32
 
     words, powers = words.take(columns, axis=-1).view(np.int32), powers.take(columns, axis=-1)
     values = np.empty(words.shape, np.complex64)
     for part, shift in zip((values.real, values.imag), shifts, strict=True):
         signs = (words << 32 - shift - part_bits) >> 31 | 1
-        # Only status bytes reach the limit.
-        scaled = np.minimum((words >> shift & mask).astype(np.float32) * powers, 2**15)
-        part[...] = scaled.astype(np.int32) * signs
+        part[...] = ((words >> shift & mask).astype(np.float32) * powers).astype(np.int32) * signs
     return values
