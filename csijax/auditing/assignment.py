@@ -5,22 +5,17 @@ import functools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from csijax.auditing.locating import Paths
 from csijax.auditing.sides import TEST, TRAIN, VALIDATION, Placement, Sides, Split
 from csijax.captures.timing import Span, split_segment
 from csijax.datasets import Recording
-from csijax.datasets.labels.typed_table import Schema, Table, read_table
-from csijax.datasets.labels.typed_times import parse_spans
+from csijax.datasets.labels.paths import Paths
+from csijax.datasets.labels.typed_table import Schema, TypedTable, read_table
+from csijax.datasets.labels.typed_times import take_spans
 from csijax.datasets.names import fold
 from csijax.errors import InputError
 
 _NAME_COLUMNS = ["recording", "path", "file", "filename"]
-_WINDOW_COLUMNS = [("start", "end"), ("window_start", "window_end")]
-_SCHEMA = Schema(
-    "assignment",
-    required=[_NAME_COLUMNS, ["split"]],
-    optional=["fold", *(column for pair in _WINDOW_COLUMNS for column in pair)],
-)
+_SCHEMA = Schema("assignment", [_NAME_COLUMNS, ["split"]], optional=["fold", "start", "end"])
 _SIDES = {
     "training": TRAIN,
     "testing": TEST,
@@ -35,7 +30,7 @@ def read_assignment(
     """The split in `path`. `unused` has the reason why `prepare` left out each other file."""
     table = read_table(path, _SCHEMA)
     column = next(name for name in _NAME_COLUMNS if name in table.columns)
-    windows = _windows(path, table)
+    windows = _windows(path, table, column)
     locator = _Locator(recordings, unused)
     tidied = functools.cache(fold)
     folds: dict[str, list[Placement]] = collections.defaultdict(list)
@@ -61,14 +56,14 @@ def read_assignment(
     return Split(_describe(path, separate, len(recordings)), separate, unchecked=locator.unchecked)
 
 
-def _windows(path: Path, table: Table) -> Mapping[int, Span | None]:
-    for start, end in _WINDOW_COLUMNS:
-        if (start in table.columns) != (end in table.columns):
-            raise InputError(f"{path} has only one of the columns {start} and {end}. Give both.")
-        if start in table.columns:
-            times = {line: (row[start], row[end]) for line, row in table.rows.items()}
-            return parse_spans(path, times, table.delimiter)
-    return dict.fromkeys(table.rows)
+def _windows(path: Path, table: TypedTable, name_column: str) -> Mapping[int, Span | None]:
+    spans = take_spans(path, table, name_column)
+    if any(clock.kind == "packets" for _, clock in spans.values()):
+        raise InputError(
+            f"{path} counts packets. Divide those numbers by the packets per second, and head "
+            "the columns start and end."
+        )
+    return {line: span for line, (span, _) in spans.items()}
 
 
 def _separate_folds(folds: Mapping[str, Sequence[Placement]]) -> list[Sides]:
@@ -76,12 +71,12 @@ def _separate_folds(folds: Mapping[str, Sequence[Placement]]) -> list[Sides]:
 
     Otherwise the column merely numbers the parts of one split, and would hide its leaks.
     """
-    placed = [{(own.recording.name, own.window) for own in fold} for fold in folds.values()]
+    placed = [{(row.recording.name, row.window) for row in fold} for fold in folds.values()]
     if len(set().union(*placed)) == sum(map(len, placed)):
         return [Sides("", [placement for fold in folds.values() for placement in fold])]
     # A test set that is held out of every fold has no fold of its own.
     common = folds.get("", [])
-    return [Sides(name, [*own, *common]) for name, own in folds.items() if name]
+    return [Sides(name, [*rows, *common]) for name, rows in folds.items() if name]
 
 
 def _describe(path: Path, folds: Sequence[Sides], total: int) -> str:
@@ -89,7 +84,8 @@ def _describe(path: Path, folds: Sequence[Sides], total: int) -> str:
     if len(folds) > 1:
         parts = f"{len(folds)} folds"
     else:
-        counts = collections.Counter(side for own in folds[0].by_recording.values() for side in own)
+        sides_of = folds[0].by_recording.values()
+        counts = collections.Counter(side for sides in sides_of for side in sides)
         parts = ", ".join(f"{side} {count:,}" for side, count in sorted(counts.items()))
     return f"{path} places {placed:,} of the {total:,} recordings: {parts}."
 
@@ -121,8 +117,8 @@ class _Locator:
         window = window or span
         found = [
             (recording, window)
-            for own, recording in parts.items()
-            if not (own and window) or (own.start < window.end and window.start < own.end)
+            for part, recording in parts.items()
+            if not (part and window) or (part.start < window.end and window.start < part.end)
         ]
         if not found:
             raise InputError(
@@ -134,7 +130,7 @@ class _Locator:
     def _find_file(self, typed: str) -> tuple[str, Span | None]:
         path, span = split_segment(typed)
         found = self._paths.find(path)
-        found = [own for own in found if own in self._by_path] or found
+        found = [known for known in found if known in self._by_path] or found
         if len(found) > 1:
             raise InputError(
                 f"{typed!r} could be {found[0]} or {found[1]}. Give its whole path below SOURCE."

@@ -60,18 +60,6 @@ def read_options(flags: absl_flags.FlagValues) -> dict[str, Any]:
     return options
 
 
-def define_label_flags(flags: absl_flags.FlagValues) -> None:
-    """The three ways to label the files in a folder."""
-    from csijax.datasets.layouts import layout_names
-
-    for name, text in {
-        "dataset": f"a known layout: {', '.join(layout_names())}",
-        "pattern": "the files' paths with fields, such as '{label}/user_{subject}_*.csv'",
-        "manifest": "a CSV of path, subject, label and optionally start, end, recording, receiver",
-    }.items():
-        absl_flags.DEFINE_string(name, None, text, flag_values=flags)
-
-
 def one_path(arguments: list[str], usage: str) -> Path:
     """The only positional argument."""
     if len(arguments) != 1:

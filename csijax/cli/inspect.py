@@ -1,7 +1,8 @@
 """usage: csijax inspect FILE|FOLDER|DATA [--plot X.png] [--manifest FILE]
 
-Describes a capture, a prepared dataset, or what `prepare` would make of a folder. The plot shows
-a capture's amplitudes and motion, a manifest's labels over the motion, or people by class.
+Describes a capture, a prepared dataset, or what `prepare` would make of a folder or a stacked
+.npz file. The plot shows a capture's amplitudes and motion, a manifest's labels over the motion,
+or people by class.
 """
 
 import collections
@@ -12,23 +13,19 @@ from pathlib import Path
 from absl import flags as absl_flags
 
 from csijax.captures import read
-from csijax.captures.timing import check_rate, with_rate
-from csijax.cli.capture_flags import (
-    define_label_flags,
-    define_read_flags,
-    drawable,
-    one_path,
-    read_options,
-)
+from csijax.captures.timing import with_rate
+from csijax.cli.capture_flags import drawable, one_path, read_options
+from csijax.cli.prepare import define_source_flags, source_arguments
 from csijax.datasets.labels.labelling import Labelling
-from csijax.datasets.labels.listing import LabelledFile
-from csijax.datasets.labels.manifest import rows_about
+from csijax.datasets.labels.listing import LabelledFile, find_files
+from csijax.datasets.labels.manifest import in_seconds, rows_finder
+from csijax.datasets.labels.proposal import propose
 from csijax.datasets.notes import notes
-from csijax.datasets.preparation import survey
+from csijax.datasets.preparation import parse_arguments, survey
 from csijax.datasets.reading import ReadSettings
 from csijax.datasets.stacked import is_stacked
 from csijax.datasets.storage.index import Index, is_prepared, read_index
-from csijax.errors import InputError
+from csijax.errors import InputError, as_flags
 from csijax.reporting.descriptions import describe_capture, describe_dataset, people_by_class
 
 _logger = logging.getLogger(__name__)
@@ -37,71 +34,78 @@ _MAX_TIMELINES = 12
 
 def define_flags(flags: absl_flags.FlagValues) -> None:
     absl_flags.DEFINE_string("plot", None, "a .png, .pdf or .svg file to draw", flag_values=flags)
-    define_label_flags(flags)
-    define_read_flags(flags)
+    absl_flags.DEFINE_bool("all", False, "list every file that is left out", flag_values=flags)
+    define_source_flags(flags)
 
 
 def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
     path = one_path(arguments, "csijax inspect FILE|FOLDER|DATA [--plot X.png]")
-    check_rate(flags.rate)
-    manifest = None if flags.manifest is None else Path(flags.manifest)
-    labelling = Labelling(flags.dataset, flags.pattern, manifest)
+    settings, labelling = parse_arguments(path, **source_arguments(flags))
     if is_prepared(path):
-        if labelling.is_given:
-            raise InputError(f"{path} is prepared and has its labels. Inspect its source instead.")
+        if labelling.is_given or settings.window or settings.trim:
+            raise InputError(f"{path} is already labelled and cut. Inspect its source instead.")
         index = read_index(path)
-        _print_dataset(index, has_labels=True)
+        _print_dataset(flags, index, has_labels=True)
         print(f"\nfingerprint {index.fingerprint}")
         _plot_counts(flags, path, index)
-    elif path.is_dir() or is_stacked(path):
-        _inspect_folder(flags, path, labelling)
+    elif path.is_dir() or (is_stacked(path) and not settings.options):
+        _inspect_source(flags, path, settings, labelling)
     else:
-        _inspect_capture(flags, path, labelling)
+        _inspect_capture(flags, path, settings)
 
 
-def _inspect_capture(flags: absl_flags.FlagValues, path: Path, labelling: Labelling) -> None:
-    if labelling.is_given and not labelling.manifest:
-        raise InputError(f"--dataset and --pattern label a folder, and {path} is not one.")
-    capture = read(path, **read_options(flags))
-    labels = rows_about(path, labelling.manifest) if labelling.manifest else []
-    if labelling.manifest and not labels:
-        raise InputError(f"No path in {labelling.manifest} leads to {path}. Check its path column.")
+def _inspect_capture(flags: absl_flags.FlagValues, path: Path, settings: ReadSettings) -> None:
+    for name in ("dataset", "pattern", "label_file", "window", "trim"):
+        if flags[name].value:
+            raise InputError(f"--{name} applies to a folder, and {path} is not one.")
+    capture = read(path, **settings.options)
     timed, is_assumed = with_rate(capture, flags.rate)
-    print(describe_capture(capture if is_assumed else timed))
+    shown = capture if is_assumed else timed
+    labels = rows_finder(Path(flags.manifest), lambda _: shown)(path) if flags.manifest else []
+    if flags.manifest and not labels:
+        raise InputError(f"No path in {flags.manifest} leads to {path}. Check its path column.")
+    print(as_flags(describe_capture(shown)))
     for file in labels:
-        print(f"{file.name}: {file.fields['subject']}, {file.fields['label']}")
+        print(f"{file.name}:", ", ".join(filter(None, map(file.fields.get, ("subject", "label")))))
     if flags.plot:
         from csijax.reporting.data_plots import plot_capture
 
         plot_capture(Path(flags.plot), path.name, drawable(path, capture, flags.rate), labels)
 
 
-def _inspect_folder(flags: absl_flags.FlagValues, folder: Path, labelling: Labelling) -> None:
-    if flags.plot and not labelling.is_given:
+def _inspect_source(
+    flags: absl_flags.FlagValues, source: Path, settings: ReadSettings, labelling: Labelling
+) -> None:
+    has_labels = labelling.is_given or source.is_file()
+    if flags.plot and not has_labels:
         raise InputError(
             "A folder's plot needs --dataset, --pattern or --manifest. Or plot a file."
         )
+    segments = []
     if flags.plot and labelling.manifest:
-        segments = [file for file in labelling.list_files(folder).files if file.span]
-    else:
-        segments = []
+        segments = [file for file in labelling.list_files(source).files if file.span]
     if segments:
         # Drawn first, because times that are all wrong leave nothing to describe.
-        _plot_timelines(flags, folder, segments)
-    index = survey(ReadSettings(folder, None, flags.rate, read_options(flags)), labelling)
-    _print_dataset(index, labelling.is_given or folder.is_file())
+        _plot_timelines(flags, source, segments)
+    index = survey(settings, labelling)
+    _print_dataset(flags, index, has_labels)
+    if not has_labels:
+        unreadable = index.unused.keys()
+        paths = [path for path in find_files(source)[0] if path not in unreadable]
+        print("", *map(as_flags, propose(source, paths)), sep="\n")
     if not segments:
-        _plot_counts(flags, folder, index)
+        _plot_counts(flags, source, index)
 
 
-def _print_dataset(index: Index, has_labels: bool) -> None:
-    print(describe_dataset(index))
-    if lines := notes(index, limit=None):
-        print("", *lines, sep="\n")
+def _print_dataset(flags: absl_flags.FlagValues, index: Index, has_labels: bool) -> None:
+    print(describe_dataset(index, has_labels))
+    lines, every_line = notes(index), notes(index, limit=None)
+    if lines != every_line:
+        lines = every_line if flags.all else [*lines, "Add --all to list them all."]
+    if lines:
+        print("", *map(as_flags, lines), sep="\n")
     if has_labels:
         print("", people_by_class([entry.recording for entry in index.entries]), sep="\n")
-    else:
-        print("\nAdd --dataset, --pattern or --manifest to see people by class.")
 
 
 def _plot_counts(flags: absl_flags.FlagValues, path: Path, index: Index) -> None:
@@ -117,13 +121,17 @@ def _plot_timelines(
 ) -> None:
     from csijax.reporting.data_plots import plot_timelines
 
-    labels = collections.defaultdict(list)
+    rows = collections.defaultdict(list)
     for segment in segments:
-        labels[folder / segment.path].append(segment)
-    paths = list(labels)[:_MAX_TIMELINES]
-    if len(labels) > len(paths):
+        rows[folder / segment.path].append(segment)
+    paths = list(rows)[:_MAX_TIMELINES]
+    if len(rows) > len(paths):
         _logger.warning(
-            "Drawing %d of %d captures. Inspect a file to draw another.", len(paths), len(labels)
+            "Drawing %d of %d captures. Inspect a file to draw another.", len(paths), len(rows)
         )
     captures = (drawable(path, read(path, **read_options(flags)), flags.rate) for path in paths)
-    plot_timelines(Path(flags.plot), captures, [labels[path] for path in paths])
+    panels = (
+        (capture, in_seconds(rows[path], capture))
+        for path, capture in zip(paths, captures, strict=True)
+    )
+    plot_timelines(Path(flags.plot), panels, len(paths))

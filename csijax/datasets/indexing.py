@@ -15,7 +15,7 @@ from csijax.datasets.duplicates.sketches import Sketches
 from csijax.datasets.labels.listing import SIMULATED_MARK, Listing
 from csijax.datasets.labels.plan import make_plan
 from csijax.datasets.names import merge_spellings
-from csijax.datasets.notes import describe_copies, describe_unused, notes
+from csijax.datasets.notes import describe_copies, describe_unused, notes, summarise
 from csijax.datasets.reading import Outcome, ReadSettings, read_all
 from csijax.datasets.stacked import Arrays
 from csijax.datasets.storage.index import Entry, Index
@@ -30,6 +30,7 @@ def make_index(settings: ReadSettings, listing: Listing) -> tuple[Index, Outcome
     plan = make_plan(listing)
     outcome = read_all(settings, plan.recordings)
     unused = {**outcome.unused, **plan.unused}
+    _check_placed(outcome)
     if not outcome.entries:
         reasons = describe_unused(unused, limit=5)
         raise InputError("\n".join([f"{settings.name} holds no usable recording.", *reasons]))
@@ -61,7 +62,7 @@ def make_index(settings: ReadSettings, listing: Listing) -> tuple[Index, Outcome
         read_options={k: v for k, v in settings.options.items() if k != "label_column"},
         trimmed=settings.trim,
         window=settings.window,
-        reader_notes=_total(outcome.notes.values()),
+        reader_notes=summarise(_total(outcome.notes.values())),
     )
     return index, outcome
 
@@ -159,6 +160,21 @@ def _respelled(entries: Sequence[Entry], fields: Iterable[str]) -> Sequence[Entr
             for entry, value in zip(entries, values, strict=True)
         ]
     return entries
+
+
+def _check_placed(outcome: Outcome) -> None:
+    """Where most times are wrong, those that happen to fit a capture are wrong too."""
+    outside = {name: outcome.unused[name] for name, fits in outcome.placed.items() if not fits}
+    if len(outside) > len(outcome.placed) / 2:
+        name, reason = next(iter(outside.items()))
+        hint = (
+            " If the manifest counts something else, say so in its headings, as in start_packet "
+            "and end_packet, or start_ms and end_ms."
+        )
+        raise InputError(
+            f"{len(outside):,} of the manifest's {len(outcome.placed):,} segments do not fit their "
+            f"captures, such as {name}: {reason}.{hint if 'times are seconds' in reason else ''}"
+        )
 
 
 def _check_names(entries: Sequence[Entry]) -> None:

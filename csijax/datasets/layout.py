@@ -5,7 +5,7 @@ import fnmatch
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from csijax.datasets.labels.listing import LabelledFile, Listing, find_files
 from csijax.datasets.labels.pattern import Pattern, Reading
@@ -22,23 +22,31 @@ class Layout:
     Attributes:
         pattern: Matched against the end of a file's full path, so that the source may be any
             folder of a release.
-        interpret: From the pattern's fields and the full path to `subject`, `label`, metadata
-            and perhaps `receiver`. Raises InputError with the reason if the file has no labels.
+        interpret: From the pattern's fields and the full path to `subject` (if the release
+            names people), `label`, metadata and perhaps `receiver`. Raises InputError with the
+            reason if the file has no labels.
         rate: Packets per second, where the files have no timestamps.
         companions: Wildcards for the names of files that belong to the release but hold no CSI.
+        label_file: As for `prepare`, where each capture has a file with its packets' labels.
+        read_options: What `csijax.read` needs for these files.
     """
 
     pattern: str
     interpret: Callable[[Fields, Path], Fields] = lambda fields, _: fields
     rate: float | None = None
     companions: Sequence[str] = ()
+    label_file: str | None = None
+    read_options: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
     def list_files(self, source: Path) -> Listing:
         """Labels the files below `source`."""
+        return self.label_files(source, *find_files(source))
+
+    def label_files(self, source: Path, paths: Sequence[str], listing: Listing) -> Listing:
+        """Adds `paths`, which lie below `source`, to `listing`."""
         pattern = Pattern("**/" + self.pattern)
         # Where `source` is a link, either its own name or its target's may be the publisher's.
         roots = dict.fromkeys([Path(os.path.normpath(source.absolute())), source.resolve()])
-        paths, listing = find_files(source)
         for path in paths:
             name = path.rpartition("/")[2]
             if any(

@@ -1,12 +1,13 @@
 """What was left out of a dataset and what was assumed, in words."""
 
 import collections
+import re
 from collections.abc import Mapping, Sequence
 
 from csijax.datasets.storage.index import Copies, Index
 
 
-def notes(index: Index, limit: int | None = 20) -> list[str]:
+def notes(index: Index, limit: int | None = 5) -> list[str]:
     """Lines that name up to `limit` files for each reason."""
     lines = describe_unused(index.unused, limit) + describe_copies(index.copies, limit)
     if index.companions:
@@ -16,9 +17,31 @@ def notes(index: Index, limit: int | None = 20) -> list[str]:
         )
     if index.dropped:
         lines.append(f"Packets left out: {describe_counts(index.dropped)}.")
+    if index.reader_notes:
+        counted = index.reader_notes.items()
+        lines.append("Notes on reading:")
+        lines += _shorten([f"  {note} ({n:,} file{'s' * (n > 1)})" for note, n in counted], limit)
     if index.assumed_rate:
         lines.append(describe_assumed_rate(index.assumed_rate))
     return lines
+
+
+def summarise(counts: Mapping[str, int]) -> dict[str, int]:
+    """Adds up the counts of notes that differ only in their numbers, under the first of them."""
+    return {
+        alike[0] + " Others differ in the numbers." * (len(alike) > 1): sum(
+            map(counts.__getitem__, alike)
+        )
+        for alike in _grouped({note: note for note in counts})
+    }
+
+
+def _grouped(texts: Mapping[str, str]) -> list[list[str]]:
+    """The keys of `texts`, grouped where the texts differ only in numbers and in file names."""
+    groups = collections.defaultdict(list)
+    for key, text in texts.items():
+        groups[re.sub(r"\S*[\d/]\S*", "", text)].append(key)
+    return list(groups.values())
 
 
 def describe_assumed_rate(rate: float) -> str:
@@ -33,17 +56,17 @@ def describe_counts(counts: Mapping[str, int]) -> str:
 
 def describe_unused(unused: Mapping[str, str], limit: int | None) -> list[str]:
     """The files that could not be used, under each reason."""
-    by_reason = collections.defaultdict(list)
-    for name, reason in unused.items():
-        by_reason[reason].append(name)
-    lines = [f"Not used ({len(unused):,}):"] if unused else []
-    for reason, names in by_reason.items():
-        if len(names) == 1:
-            lines.append(f"  {names[0]}: {reason}")
-        else:
-            lines.append(f"  {len(names):,} times: {reason}")
+    lines = []
+    groups = _grouped(unused)
+    for names in groups[: limit and 2 * limit]:
+        if len(names) > 1 and len({unused[name] for name in names}) == 1:
+            lines.append(f"  {len(names):,} times: {unused[names[0]]}")
             lines += _shorten([f"    {name}" for name in names], limit)
-    return lines
+        else:
+            lines += _shorten([f"  {name}: {unused[name]}" for name in names], limit)
+    if limit and (rest := sum(map(len, groups[2 * limit :]))):
+        lines.append(f"  and {rest:,} for other reasons")
+    return [f"Not used ({len(unused):,}):", *lines] if unused else []
 
 
 def describe_copies(copies: Sequence[Copies], limit: int | None) -> list[str]:

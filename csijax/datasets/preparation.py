@@ -55,10 +55,18 @@ def prepare(
         **options: Passed to `csijax.read` for every file. With `label_column`, each run of one
             label becomes a recording.
     """
-    labelling = Labelling(
-        dataset, pattern, manifest, label_file, options.get("label_column"), numbered_classes
+    settings, labelling = parse_arguments(
+        source,
+        dataset=dataset,
+        pattern=pattern,
+        manifest=manifest,
+        label_file=label_file,
+        numbered_classes=numbered_classes,
+        rate=rate,
+        window=window,
+        trim=trim,
+        **options,
     )
-    settings = ReadSettings(Path(source), None, rate, options, window, trim)
     settings, listing = _list(settings, labelling, needs_labels=True)
     with staged(Path(out)) as stage:
         index, outcome = make_index(dataclasses.replace(settings, folder=stage), listing)
@@ -70,6 +78,17 @@ def prepare(
         write_sketches(stage, Sketches.of(outcome.sketches[e.digest] for e in index.entries))
         write_index(stage, index)
     return Dataset(out)
+
+
+def parse_arguments(source: PathLike, **arguments: Any) -> tuple[ReadSettings, Labelling]:
+    """Divides the arguments of `prepare` into how to read captures and how to label them."""
+
+    def take(*names: str) -> dict[str, Any]:
+        return {name: arguments.pop(name) for name in names if name in arguments}
+
+    labels = take("dataset", "pattern", "manifest", "label_file", "numbered_classes")
+    settings = ReadSettings(Path(source), **take("rate", "window", "trim"), options=arguments)
+    return settings, Labelling(**labels, label_column=arguments.get("label_column"))
 
 
 def survey(settings: ReadSettings, labelling: Labelling) -> Index:
@@ -92,6 +111,10 @@ def _list(
         return dataclasses.replace(settings, source=arrays), arrays.listing
     listing = labelling.list_files(source, needs_labels)
     # Workers outlive a call, and so may have another working directory.
-    return dataclasses.replace(
-        settings, source=source.absolute(), rate=settings.rate or labelling.rate
-    ), listing
+    settings = dataclasses.replace(
+        settings,
+        source=source.absolute(),
+        rate=settings.rate or labelling.rate,
+        options={**labelling.read_options, **settings.options},
+    )
+    return settings, listing

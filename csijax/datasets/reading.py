@@ -17,11 +17,13 @@ import numpy as np
 from csijax.captures import Capture, ReadOptions, read
 from csijax.captures.kind import describe_kind
 from csijax.captures.options import check_option_names
-from csijax.captures.timing import check_duration, check_rate, with_rate
+from csijax.captures.timing import check_duration, check_rate, continuous, with_rate
 from csijax.datasets.duplicates.sketches import sketch
+from csijax.datasets.labels.listing import LabelledFile
+from csijax.datasets.labels.packet_labels import read_packet_labels
 from csijax.datasets.labels.plan import Planned
 from csijax.datasets.recording import Recording
-from csijax.datasets.segments import OutsideCapture, Segment, Timeline, find_segments
+from csijax.datasets.segments import OutsideCapture, Segment, Timeline, divide
 from csijax.datasets.stacked import Arrays
 from csijax.datasets.storage import records
 from csijax.datasets.storage.index import Entry, digest_of, digest_of_values
@@ -80,7 +82,7 @@ class Outcome:
         sketches: Each one's sketch, by its digest.
         trimmed: The names of those that trimming took packets from.
         unused: The reason why each other file or segment was left out.
-        is_outside: For each segment of a manifest, whether it lay outside its capture.
+        placed: For each segment of a manifest, whether it could be placed within its capture.
         dropped: For each file, how many packets its reader left out, by reason.
         notes: For each file, what its reader repaired or inferred.
         without_rate: The files that were given the assumed rate.
@@ -90,7 +92,7 @@ class Outcome:
     sketches: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)
     trimmed: set[str] = dataclasses.field(default_factory=set)
     unused: dict[str, str] = dataclasses.field(default_factory=dict)
-    is_outside: dict[str, bool] = dataclasses.field(default_factory=dict)
+    placed: dict[str, bool] = dataclasses.field(default_factory=dict)
     dropped: dict[str, Mapping[str, int]] = dataclasses.field(default_factory=dict)
     notes: dict[str, Mapping[str, int]] = dataclasses.field(default_factory=dict)
     without_rate: set[str] = dataclasses.field(default_factory=set)
@@ -201,15 +203,17 @@ class _BatchReader:
                 timelines.append(self._timeline(file.path))
                 spans.append(timelines[-1].locate(file))
                 if file.span:
-                    self.outcome.is_outside[file.name] = False
+                    self.outcome.placed[file.name] = True
             file = planned.files[0]
-            segments = find_segments(file, timelines, spans, self._settings.window)
+            labels = self._packet_labels(file, timelines[0].capture)
+            whole = Segment(planned.recording.label, spans)
+            segments = divide(whole, timelines[0], labels, self._settings.window)
         except InputError as error:
             reason = f"its recording lacks {file.path}"
             self.outcome.unused |= {other.name: reason for other in planned.files}
             self.outcome.unused[file.name] = str(error)
             if isinstance(error, OutsideCapture):
-                self.outcome.is_outside[file.name] = True
+                self.outcome.placed[file.name] = False
             return
         for segment in segments:
             recording = dataclasses.replace(
@@ -225,18 +229,25 @@ class _BatchReader:
         if path not in self._latest:
             try:
                 capture, is_assumed = with_rate(self._settings.read(path), self._settings.rate)
+                self._latest[path] = loaded = Timeline(capture, is_assumed)
             except InputError as error:
                 self._latest[path] = str(error)
             else:
-                self._latest[path] = Timeline(capture, is_assumed)
                 self.outcome.dropped[path] = capture.dropped
-                self.outcome.notes[path] = dict.fromkeys(capture.notes, 1)
+                self.outcome.notes[path] = loaded.notes
                 if is_assumed:
                     self.outcome.without_rate.add(path)
         timeline = self._latest[path]
         if isinstance(timeline, str):
             raise InputError(timeline)
         return timeline
+
+    def _packet_labels(self, file: LabelledFile, capture: Capture) -> np.ndarray | None:
+        if file.label_file:
+            return read_packet_labels(Path(self._settings.name, file.label_file))
+        if self._settings.options.get("label_column") is not None and capture.labels is None:
+            raise InputError("its format has no column of labels")
+        return capture.labels
 
     def _cut(
         self, recording: Recording, segment: Segment, timelines: Sequence[Timeline]
@@ -258,19 +269,24 @@ class _BatchReader:
             captures = trim(captures)
             if len(captures[0].csi) < packets:
                 self.outcome.trimmed.add(recording.name)
+        # The packets are stored as recorded, but described as every recipe will see them.
+        usable = [continuous(capture) for capture in captures]
+        seconds = [float(capture.times[-1]) for capture in usable]
+        if self._settings.window and min(seconds) < self._settings.window / 2:
+            raise InputError("its packets fill less than half of a window")
         digests = [
             timeline.digest if capture is timeline.capture else digest_of([capture.csi])
             for capture, timeline in zip(captures, timelines, strict=True)
         ]
-        clock = captures[0].timestamps
+        clock = None if captures[0].timestamps is None else usable[0].timestamps
         entry = Entry(
             recording,
             self._shard,
             position=len(self.outcome.entries),
             digest=digest_of_values(digests),
             kind=" + ".join(dict.fromkeys(map(describe_kind, captures))),
-            packets=len(captures[0].csi),
-            seconds=round(float(captures[0].times[-1]), 6),
+            packets=len(usable[0].csi),
+            seconds=round(seconds[0], 6),
             started=None if clock is None else float(clock[0]),
             axes=digest_of(a for capture in captures for a in (capture.subcarriers, capture.times)),
             origins=[timeline.digest[:24] for timeline in timelines],

@@ -56,7 +56,9 @@ def label_arrays(
     if isinstance(signals, str | Mapping) or not isinstance(signals, Iterable):
         raise wrong_type("signals", signals, _SHAPE)
     if getattr(signals, "ndim", 1) in (0, 2):
-        raise InputError(f"The signals have the shape {np.shape(signals)}. Give {_SHAPE}.")
+        raise InputError(
+            f"The signals have the shape {getattr(signals, 'shape', ())}. Give {_SHAPE}."
+        )
     if rate is not None and not isinstance(rate, numbers.Real):
         raise wrong_type("rate", rate, "the packets per second as one number")
     check_rate(rate)

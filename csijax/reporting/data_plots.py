@@ -55,15 +55,15 @@ def plot_capture(path: Path, name: str, capture: Capture, labels: Sequence[Label
 
 
 def plot_timelines(
-    path: Path, captures: Iterable[Capture], labels: Sequence[Sequence[LabelledFile]]
+    path: Path, panels: Iterable[tuple[Capture, Sequence[LabelledFile]]], count: int
 ) -> None:
-    """The motion in each of `captures`, with its labels over it."""
-    with saved_figure(path, 10, 0.3 + 1.9 * len(labels)) as figure:
-        panels = figure.subplots(len(labels), squeeze=False)[:, 0]
-        for axes, capture, own in zip(panels, captures, labels, strict=True):
-            _draw_motion(axes, even_amplitudes(capture, _MAX_SAMPLES), capture.times[-1], own)
-            axes.set_title(own[0].path, loc="left")
-        panels[-1].set_xlabel("seconds from the first packet")
+    """The motion in each of `count` captures, with its labels over it."""
+    with saved_figure(path, 10, 0.3 + 1.9 * count) as figure:
+        rows = figure.subplots(count, squeeze=False)[:, 0]
+        for axes, (capture, labels) in zip(rows, panels, strict=True):
+            _draw_motion(axes, even_amplitudes(capture, _MAX_SAMPLES), capture.times[-1], labels)
+            axes.set_title(labels[0].path, loc="left")
+        rows[-1].set_xlabel("seconds from the first packet")
 
 
 def _draw_motion(
@@ -96,6 +96,7 @@ def _draw_motion(
 def plot_counts(path: Path, name: str, recordings: Sequence[Recording]) -> None:
     """The number of recordings of each class by each person."""
     labels, people, counts = count_by_class(recordings)
+    people = [person or "nobody named" for person in people]
     columns, rows = (min(len(names), _MAX_TABLE_SIDE) for names in (people, labels))
     with saved_figure(path, 3.5 + 0.45 * columns, 1.8 + 0.3 * rows) as figure:
         axes = figure.subplots()

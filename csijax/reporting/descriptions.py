@@ -4,6 +4,7 @@ import collections
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+from tabulate import tabulate
 
 from csijax.captures import Capture
 from csijax.captures.kind import describe_kind
@@ -11,7 +12,8 @@ from csijax.datasets.names import natural_order
 from csijax.datasets.notes import describe_counts
 from csijax.datasets.recording import Recording
 from csijax.datasets.storage.index import Index
-from csijax.reporting.text_table import display_width
+from csijax.errors import some_of
+from csijax.reporting.text_table import text_table
 
 _MAX_VALUES_SHOWN = 8
 
@@ -25,13 +27,15 @@ def describe_capture(capture: Capture) -> str:
         facts.append(("transmitter", capture.transmitter))
     facts.append(("packets", f"{len(capture.csi):,}"))
     if capture.timestamps is None and capture.rate is None:
-        facts.append(("rate", "unknown: the file has no timestamps; give --rate"))
+        facts.append(("rate", "unknown: the file has no timestamps; give `rate=`"))
     elif (seconds := capture.times[-1]) > 0:
         facts.append(("duration", f"{seconds:.2f} s"))
         facts.append(("rate", f"{(len(capture.csi) - 1) / seconds:.1f} Hz"))
         if capture.timestamps is not None:
             facts.append(("gaps", _describe_gaps(np.diff(capture.timestamps))))
     facts.append(("left out", describe_counts(capture.dropped) or "nothing"))
+    if capture.labels is not None:
+        facts.append(("labels", some_of(_distinct(np.unique(capture.labels)), _MAX_VALUES_SHOWN)))
     facts += [("note", note) for note in capture.notes]
     return _aligned(facts)
 
@@ -48,21 +52,26 @@ def _describe_gaps(intervals: np.ndarray) -> str:
     )
 
 
-def describe_dataset(index: Index) -> str:
+def describe_dataset(index: Index, has_labels: bool = True) -> str:
     """Its size, formats, rates, durations and metadata."""
     entries = index.entries
     facts = [("recordings", f"{len(entries):,}" + (" (simulated)" if index.simulated else ""))]
+    if index.window:
+        captures = len({entry.recording.capture for entry in entries})
+        facts.append(("windows", f"{index.window:g} s, cut from {captures:,} captures"))
+    if has_labels and not entries[0].recording.subject:
+        facts.append(("people", "nobody is named, so no score can be for new people"))
     kinds = collections.Counter(entry.kind for entry in entries).most_common()
-    facts += [("format", f"{kind} ({count:,})") for kind, count in kinds]
+    facts += [("format", f"{kind} ({count:,})") for kind, count in kinds[:_MAX_VALUES_SHOWN]]
+    if rare := kinds[_MAX_VALUES_SHOWN:]:
+        facts.append(("format", f"{len(rare):,} others ({sum(count for _, count in rare):,})"))
     if len(index.receivers) > 1:
         facts.append(("receivers", ", ".join(index.receivers)))
     facts.append(("rate", _spread([(e.packets - 1) / e.seconds for e in entries], "Hz")))
     facts.append(("duration", _spread([entry.seconds for entry in entries], "s")))
     for field in entries[0].recording.metadata:
         values = _distinct(entry.recording.metadata[field] for entry in entries)
-        shown = ", ".join(value or "(blank)" for value in values[:_MAX_VALUES_SHOWN])
-        more = f", ... ({len(values):,} values)" if len(values) > _MAX_VALUES_SHOWN else ""
-        facts.append((field, shown + more))
+        facts.append((field, some_of((value or "(blank)" for value in values), _MAX_VALUES_SHOWN)))
     return _aligned(facts)
 
 
@@ -77,19 +86,21 @@ def count_by_class(recordings: Sequence[Recording]) -> tuple[list[str], list[str
 def people_by_class(recordings: Sequence[Recording], width: int = 100) -> str:
     """A table with a row for each class and a column for each person, wrapped at `width`."""
     labels, people, counts = count_by_class(recordings)
-    names = ["", *labels, "total"]
-    margin = [_pad(name, max(map(display_width, names))) for name in names]
-    blocks = [margin]
-    for person, column in zip([*people, "total"], [*counts.T, counts.sum(axis=1)], strict=True):
-        cells = [person, *map(str, column), str(column.sum())]
-        size = max(map(display_width, cells)) + 2
-        if blocks[-1] is not margin and display_width(blocks[-1][0]) + size > width:
-            blocks.append(margin)
-        blocks[-1] = [
-            line + " " * (size - display_width(cell)) + cell
-            for line, cell in zip(blocks[-1], cells, strict=True)
-        ]
-    return "\n\n".join("\n".join(block) for block in blocks)
+    columns = [
+        [person, *map(str, column), str(column.sum())]
+        for person, column in zip([*people, "total"], [*counts.T, counts.sum(axis=1)], strict=True)
+        if person
+    ]
+    margin = ["", *labels, "total"]
+    blocks, used = [[margin]], max(map(len, margin))
+    for column in columns:
+        size = max(map(len, column)) + 2
+        if len(blocks[-1]) > 1 and used + size > width:
+            blocks.append([margin])
+            used = max(map(len, margin))
+        blocks[-1].append(column)
+        used += size
+    return "\n\n".join(text_table(list(zip(*block, strict=True))) for block in blocks)
 
 
 def _distinct(names: Iterable[str]) -> list[str]:
@@ -102,9 +113,4 @@ def _spread(values: Sequence[float], unit: str) -> str:
 
 
 def _aligned(facts: Sequence[tuple[str, str]]) -> str:
-    width = max(display_width(name) for name, _ in facts)
-    return "\n".join(f"{_pad(name, width)}  {text}" for name, text in facts)
-
-
-def _pad(text: str, width: int) -> str:
-    return text + " " * (width - display_width(text))
+    return tabulate(facts, tablefmt="plain", disable_numparse=True)

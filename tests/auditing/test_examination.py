@@ -172,7 +172,7 @@ def test_a_table_that_cannot_be_checked_is_refused(check, row, message):
 
 @pytest.mark.parametrize(
     ("header", "message"),
-    [("recording,set", "missing: split"), ("recording,split,start", "only one of the columns")],
+    [("recording,set", "missing: split"), ("recording,split,start", "'start' but not 'end'")],
 )
 def test_a_missing_column_is_named(check, header, message):
     with pytest.raises(InputError, match=message):

@@ -69,7 +69,7 @@ def test_a_manifests_labels_are_drawn_even_past_the_end(capsys, path, drawn):
     [
         (["absent.dat"], "absent.dat"),
         (["in", "--plot=x.png"], "needs --dataset"),
-        (["in/ann/sit.dat", "--dataset=wiar"], "label a folder"),
+        (["in/ann/sit.dat", "--dataset=wiar"], "applies to a folder"),
     ],
 )
 def test_bad_input_is_a_message(arguments, message):

@@ -33,7 +33,7 @@ def test_read_options_and_the_rate_reach_the_files(tmp_path, monkeypatch):
         (["--out=data"], "Expected one path"),
         (["."], "--out DATA"),
         (["absent", "--out=data", "--dataset=wiar"], "absent does not exist"),
-        ([".", "--out=data", "--dataset=wiar"], "no usable recording"),
+        ([".", "--out=data", "--dataset=wiar"], "holds no file"),
         ([".", "--out=data", "--dataset=wiar", "--antennas=three"], "RXxTX"),
     ],
 )

@@ -37,3 +37,16 @@ def write_manifest(folder: Path, *lines: str) -> Path:
     path = folder / "manifest.csv"
     path.write_text("\n".join(lines) + "\n", encoding="utf-8")
     return path
+
+
+def amplitudes(packets: int, seed: int = 0, width: int = 52) -> np.ndarray:
+    """Values that any reader takes for CSI: smooth across subcarriers, with noise."""
+    noise = np.random.default_rng(seed).normal(size=(packets, width))
+    return (20 + 5 * np.sin(np.arange(width) / 6) + noise).astype(np.float32)
+
+
+def write_dated(folder: Path, name: str, seconds: int) -> np.ndarray:
+    """Writes a capture at 8 Hz that begins on 2024-05-01 at noon UTC, and returns its values."""
+    values = amplitudes(8 * seconds)
+    np.savez(folder / name, csi=values, timestamps=1714564800 + np.arange(len(values)) / 8)
+    return values

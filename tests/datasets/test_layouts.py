@@ -3,11 +3,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy.io
 
 import csijax
 from csijax.datasets import prepare
 from csijax.datasets.labels.plan import make_plan
 from csijax.datasets.layouts import get_layout, widar3
+from tests.datasets.files import amplitudes
 
 BVP_TAIL = "1-1e-07-100-20-100000-L0.mat"
 
@@ -136,3 +138,35 @@ def test_six_real_widar_files_are_one_recording(real_data, source, out):
     data = prepare(source, out, dataset="widar3")
     assert [r.name for r in data.recordings] == ["20181130/userA-1-1-1-1-r1.dat"]
     assert len(data.load(0)) == 6
+
+
+def test_ut_har_pairs_each_table_with_its_annotation(source, out):
+    names = {"161219_siamak_bed_1": "siamak_bed_1", "161219_siamak_bed_10": "siamak_bed_10"}
+    names["walk_170308_1405_01"] = "walk_170308_1405_01"
+    for seed, (name, annotation) in enumerate(names.items()):
+        phases = np.random.default_rng(seed).uniform(-np.pi, np.pi, (400, 90))
+        table = np.c_[np.arange(400) / 1000, amplitudes(400, seed, 90), phases]
+        np.savetxt(source / f"input_{name}.csv", table, "%.4f", ",")
+        still, activity = 100 * (seed + 1), "walk" if "walk" in name else "bed"
+        text = "NoActivity\n" * still + f"{activity}\n" * (400 - still)
+        (source / f"annotation_{annotation}.csv").write_text(text)
+    data = prepare(source, out, dataset="ut_har")
+    assert [(r.name[6:], *r.fields.values()) for r in data.recordings[1::2]] == [
+        ("161219_siamak_bed_1.csv#0.1-0.4", "", "bed", "A"),
+        ("161219_siamak_bed_10.csv#0.2-0.4", "", "bed", "A"),
+        ("walk_170308_1405_01.csv#0.3-0.4", "", "walk", "B"),
+    ]
+    assert (data.load(1)[0].csi[0].size, data.index.unused) == (90, {})
+
+
+def test_ntu_fi_keeps_its_published_parts_and_names_nobody(source, out):
+    for seed, name in enumerate(["train_amp/box/box0.mat", "test_amp/fall/fall168.mat"]):
+        (source / name).parent.mkdir(parents=True)
+        scipy.io.savemat(source / name, {"CSIamp": amplitudes(2000, seed, 342).T})
+    data = prepare(source, out, dataset="ntu_fi")
+    assert [r.fields for r in data.recordings] == [
+        {"subject": "", "label": "fall", "part": "test"},
+        {"subject": "", "label": "box", "part": "train"},
+    ]
+    (capture,) = data.load(0)
+    assert (len(capture.csi), capture.csi[0].size, capture.rate) == (2000, 342, 500)

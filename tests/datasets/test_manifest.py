@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 from csijax.captures.timing import Span
 from csijax.datasets import prepare
 from csijax.datasets.labels import typed_table
-from csijax.datasets.labels.manifest import list_manifest
-from csijax.datasets.labels.manifest_table import read_rows
+from csijax.datasets.labels.manifest import list_manifest, read_rows
 from csijax.errors import InputError
 from tests.datasets.files import write_amplitudes, write_capture, write_captures, write_manifest
 
@@ -56,7 +55,7 @@ def test_however_it_was_saved_the_rows_are_the_same(source, saved):
         (["file,subject,label", "a,b,c"], "missing: path"),
         ([HEADER], "no rows"),
         (["path,subject,label,Label", "a,b,c,d"], "two columns named 'label'"),
-        (["path,subject,label,start,stop", "a,b,c,1,2"], "'start' but not 'end'"),
+        (["path,subject,label,start,note", "a,b,c,1,2"], "'start' but not 'end'"),
         (["path,subject,label,receiver", "a,b,c,1"], "'receiver' but not 'recording'"),
         ([HEADER, "a,b,c,0,5,1,5"], "line 2 has 7 cells"),
         ([HEADER, "", "a,b,c,0:05,0:09"], "line 3: '0:05' is not a time"),
@@ -78,7 +77,7 @@ def test_a_doubtful_manifest_is_refused_with_the_cause(source, lines, message):
     "typed", ["1,250.5", "1.250,5", "1\u00a0250,5", "1'250.5", "1.2505E+03", "\uff11250\uff0e5"]
 )
 def test_a_time_with_one_meaning_is_read(source, typed):
-    (row,) = read_rows(write_manifest(source, HEADER, f'a,b,c,,"{typed}"'))
+    (row,) = read_rows(write_manifest(source, HEADER, f'a,b,c,,"{typed}"')).values()
     assert row.span == Span(0, 1250.5)
 
 
@@ -99,14 +98,14 @@ CELLS = st.text(
 def test_what_a_csv_writer_wrote_comes_back(tmp_path, rows, delimiter):
     with (tmp_path / "m.csv").open("w", newline="", encoding="utf-16") as file:
         csv.writer(file, delimiter=delimiter).writerows([("path", "subject", "label"), *rows])
-    assert [tuple(row.cells.values()) for row in read_rows(tmp_path / "m.csv")] == rows
+    assert [(r.path, *r.fields.values()) for r in read_rows(tmp_path / "m.csv").values()] == rows
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.text(',;"\n\r .-1ea'))
 def test_any_text_below_the_header_gives_rows_or_a_message(tmp_path, text):
     try:
-        rows = read_rows(write_manifest(tmp_path, HEADER, text))
+        rows = read_rows(write_manifest(tmp_path, HEADER, text)).values()
     except InputError as error:
         assert "manifest.csv" in str(error)
     else:

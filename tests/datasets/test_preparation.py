@@ -1,7 +1,9 @@
 import json
 import os
+import re
 import resource
 import shutil
+import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +18,13 @@ from csijax.datasets.storage import shards
 from csijax.datasets.storage.index import INDEX_FILE
 from csijax.datasets.storage.staging import staged
 from csijax.errors import InputError
-from tests.datasets.files import write_amplitudes, write_capture, write_captures, write_manifest
+from tests.datasets.files import (
+    amplitudes,
+    write_amplitudes,
+    write_capture,
+    write_captures,
+    write_manifest,
+)
 
 PATTERN = "{subject}/{label}_*"
 
@@ -284,3 +292,50 @@ def test_a_newer_or_damaged_index_is_refused(out, data, text, message):
 def test_a_folder_of_captures_is_no_dataset(source):
     with pytest.raises(InputError, match="csijax prepare"):
         Dataset(source)
+
+
+def test_files_that_only_resemble_a_datasets_are_never_removed(source, out, data, tmp_path):
+    backup = out / "csijax-ann.array_record-00000-of-00001.bak"
+    backup.write_text("mine")
+    prepare(source, out, pattern=PATTERN)
+    other = tmp_path / "other"
+    other.mkdir()
+    shutil.copy(backup.with_suffix(""), other)
+    (other / "features.json").write_text("mine")
+    with pytest.raises(InputError, match="not a prepared dataset"):
+        prepare(source, other, pattern=PATTERN)
+    assert backup.read_text() == (other / "features.json").read_text() == "mine"
+
+
+def test_a_prepare_that_was_killed_while_publishing_is_replaced(source, out, data):
+    (out / ".csijax-preparing-killed").mkdir()
+    (out / INDEX_FILE).rename(out / ".csijax-preparing-killed" / INDEX_FILE)
+    assert prepare(source, out, pattern=PATTERN).index == data.index
+
+
+@pytest.mark.parametrize("signal_number", [signal.SIGTERM, signal.SIGKILL])
+def test_no_worker_outlives_a_killed_prepare(source, tmp_path, signal_number):
+    write_captures(source, "a/x_1", "b/x_1")
+    (tmp_path / "script.py").write_text(
+        "import joblib, time\n"
+        "from csijax.datasets import prepare, reading\n"
+        "joblib.cpu_count, reading._BYTES_PER_WORKER = lambda: 2, 1\n"
+        "reading._read_batch = lambda *_: (print('busy', flush=True), time.sleep(60))\n"
+        f"prepare('source', 'out', pattern={PATTERN!r})\n"
+    )
+    with subprocess.Popen(
+        [sys.executable, "script.py"], cwd=tmp_path, stdout=subprocess.PIPE
+    ) as run:
+        assert run.stdout.readline().startswith(b"busy")
+        run.send_signal(signal_number)
+        run.communicate(timeout=20)  # The pipe closes only when every worker has ended.
+
+
+def test_long_lists_and_the_readers_notes_are_summarised(source, out, messages):
+    for number in range(30):
+        np.save(source / f"x_{number}.npy", np.c_[amplitudes(50, number), np.full(50, 3)])
+        (source / f"x_{number}.dat").touch()
+    prepare(source, out, pattern="{label}_*", rate=10)
+    assert re.search(r"Left out.*\(30 files\)", messages.text)
+    assert "and 25 more" in messages.text
+    assert len(messages.text.splitlines()) < 15

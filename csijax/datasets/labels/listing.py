@@ -4,13 +4,33 @@ import dataclasses
 import os
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Literal
 
 from csijax.captures.timing import Span
 from csijax.datasets.storage.index import is_prepared
 from csijax.errors import InputError
 
 SIMULATED_MARK = "csijax-simulated.txt"
+FIRST_UNIX_TIME = 1e9  # 2001. A smaller time counts from some other moment.
 _SYSTEM_NAMES = {"__MACOSX", "Thumbs.db", "desktop.ini"}
+
+
+@dataclasses.dataclass(frozen=True)
+class Clock:
+    """What the numbers of a segment's span count.
+
+    Attributes:
+        kind: Seconds from the first packet, packets, seconds since 1970 ("date"), or seconds
+            since midnight ("time").
+        has_zone: Whether a date or a time is in UTC. If not, its zone is unknown.
+        extent: For a date or a time, the span of all the segments of the same capture.
+        is_open: Whether the start or the end was left blank.
+    """
+
+    kind: Literal["seconds", "packets", "date", "time"] = "seconds"
+    has_zone: bool = False
+    extent: Span | None = None
+    is_open: bool = False
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,6 +43,8 @@ class LabelledFile:
         group: Equal for the files that several receivers made of one recording.
         receiver: Which of those made this one.
         span: The segment, or None for the whole file.
+        clock: What `span` counts.
+        label_file: The path of the file that has a label for each of its packets.
     """
 
     path: str
@@ -30,6 +52,8 @@ class LabelledFile:
     group: str
     receiver: str = ""
     span: Span | None = None
+    clock: Clock = Clock()
+    label_file: str | None = None
 
     @property
     def name(self) -> str:
@@ -46,12 +70,14 @@ class Listing:
         unused: The reason why each other one cannot be used.
         companions: Those known to hold no recording, such as annotations and hidden files.
         numbered_classes: Whether labels that are numbers are known to name classes.
+        by_packet: Whether the labels come with the packets, so that the files have none.
     """
 
     files: list[LabelledFile] = dataclasses.field(default_factory=list)
     unused: dict[str, str] = dataclasses.field(default_factory=dict)
     companions: list[str] = dataclasses.field(default_factory=list)
     numbered_classes: bool = False
+    by_packet: bool = False
 
 
 def find_files(source: Path) -> tuple[list[str], Listing]:

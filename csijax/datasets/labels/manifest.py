@@ -1,91 +1,132 @@
-"""Labels from a manifest: a table of path, subject and label."""
+"""Labels from a manifest: a table of path, subject and label, and perhaps of times."""
 
 import collections
+import dataclasses
+import math
 import os
-import posixpath
-from collections.abc import Callable, Iterable
-from pathlib import Path, PurePosixPath
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 
-from csijax.datasets.labels.listing import LabelledFile, Listing, find_files
-from csijax.datasets.labels.manifest_table import Row, read_rows
+from csijax.captures import Capture, read
+from csijax.captures.timing import Span, with_rate
+from csijax.datasets.labels.listing import Clock, LabelledFile, Listing, find_files
+from csijax.datasets.labels.paths import Paths, portable
+from csijax.datasets.labels.typed_table import Schema, read_table
+from csijax.datasets.labels.typed_times import take_spans
 from csijax.datasets.names import fold
+from csijax.datasets.segments import Timeline
+from csijax.errors import InputError
+
+_OPTIONAL = ["subject", "label", "start", "end", "recording", "receiver"]
 
 
-def list_manifest(source: Path, manifest: Path) -> Listing:
+def read_rows(manifest: Path, needs_label: bool = True) -> dict[int, LabelledFile]:
+    """The rows of a manifest by line number, with their paths as typed."""
+    required = [["path"], ["label"]] if needs_label else [["path"]]
+    table = read_table(manifest, Schema("manifest", required, _OPTIONAL))
+    if "receiver" in table.columns and "recording" not in table.columns:
+        raise InputError(
+            f"{manifest} has the column 'receiver' but not 'recording', which goes with it. "
+            "Add 'recording', or rename 'receiver' if it is only metadata."
+        )
+    rows = {}
+    for line, (span, clock) in take_spans(manifest, table, "path").items():
+        fields = {"subject": "", "label": "", **table.rows[line]}
+        path, recording, receiver = (fields.pop(c, "") for c in ("path", "recording", "receiver"))
+        rows[line] = LabelledFile(path, fields, fold(recording), receiver, span, clock)
+    _check_open_ends(manifest, rows)
+    return rows
+
+
+def _check_open_ends(manifest: Path, rows: Mapping[int, LabelledFile]) -> None:
+    """A blank time is the capture's edge. If that runs into another segment, it was forgotten."""
+    segments: dict[str, dict[int, Span]] = collections.defaultdict(dict)
+    for line, row in rows.items():
+        if row.span:
+            segments[row.path][line] = row.span
+    for line, row in rows.items():
+        span = row.span or Span(0, math.inf)
+        for other_line, other in segments[row.path].items() if row.clock.is_open else ():
+            if span != other and span.start < other.end and other.start < span.end:
+                raise InputError(
+                    f"{manifest}, line {line}: with a blank start or end it overlaps the "
+                    f"segment of line {other_line}. Fill in both times."
+                )
+
+
+def list_manifest(source: Path, manifest: Path, needs_label: bool = True) -> Listing:
     """Labels the files below `source` that `manifest` names."""
-    rows = read_rows(manifest)
+    rows = read_rows(manifest, needs_label)
     paths, listing = find_files(source)
     locate = _locator(source, paths)
     named = {locate(str(manifest.absolute()))}
-    for row in rows:
-        typed = row.cells["path"]
-        path = locate(typed)
+    for line, row in rows.items():
+        path = locate(row.path)
         named.add(path)
-        if not typed:
-            listing.unused[f"{manifest.name}, line {row.line}"] = "the row has no path"
+        if not row.path:
+            listing.unused[f"{manifest.name}, line {line}"] = "the row has no path"
         elif path is None:
-            name = portable(typed).name if Path(typed).is_absolute() else typed
-            listing.unused[f"{name} (line {row.line})"] = "there is no such file below SOURCE"
+            name = Path(portable(row.path)).name if Path(row.path).is_absolute() else row.path
+            listing.unused[f"{name} (line {line})"] = "there is no such file below SOURCE"
         else:
-            listing.files.append(_labelled(path, row))
+            listing.files.append(dataclasses.replace(row, path=path, group=row.group or path))
     for path in paths:
         if path not in named:
             listing.unused[path] = "the manifest does not name it"
     return listing
 
 
-def rows_about(capture: Path, manifest: Path) -> list[LabelledFile]:
-    """What `manifest` says of one file: the rows whose path is the longest ending of its own."""
-    return rows_finder(manifest)(capture)
-
-
-def rows_finder(manifest: Path) -> Callable[[Path], list[LabelledFile]]:
-    """`rows_about` for many files, reading `manifest` once."""
-    rows = collections.defaultdict(list)
-    for row in read_rows(manifest):
-        rows[fold(str(portable(row.cells["path"])))].append(row)
-
-    def find(capture: Path) -> list[LabelledFile]:
-        parts = Path(os.path.normpath(capture.absolute())).parts
-        for first in range(len(parts)):
-            ending = Path(*parts[first:]).as_posix()
-            if fold(ending) in rows:
-                return [_labelled(ending, row) for row in rows[fold(ending)]]
-        return []
-
-    return find
-
-
-def portable(typed: str) -> PurePosixPath:
-    """A path as typed on any system."""
-    return PurePosixPath(posixpath.normpath(typed.replace("\\", "/")))
-
-
 def _locator(source: Path, paths: Iterable[str]) -> Callable[[str], str | None]:
     """A function from a path as typed to the one spelling of that file's path below `source`."""
-    spellings = collections.defaultdict(list)
-    for path in paths:
-        spellings[fold(path)].append(path)
+    known = Paths(paths)
 
     def locate(typed: str) -> str | None:
-        if typed in spellings.get(fold(typed), []):
+        if known.same(typed) == [typed]:
             return typed
         full = source / portable(typed)
-        for path in (
-            os.path.relpath(full, source),
-            os.path.relpath(os.path.realpath(full), source.resolve()),
-        ):
-            # Windows and macOS ignore letter case, so manifests written there may too.
-            similar = spellings.get(fold(path), [])
-            if path in similar or len(similar) == 1:
-                return path if path in similar else similar[0]
-        return os.path.relpath(full, source) if os.path.isfile(full) else None  # noqa: PTH113
+        relative = os.path.relpath(full, source)
+        for path in (relative, os.path.relpath(os.path.realpath(full), source.resolve())):
+            if len(found := known.same(path)) == 1:
+                return found[0]
+        return relative if os.path.isfile(full) else None  # noqa: PTH113
 
     return locate
 
 
-def _labelled(path: str, row: Row) -> LabelledFile:
-    fields = dict(row.cells)
-    del fields["path"]
-    recording, receiver = fields.pop("recording", ""), fields.pop("receiver", "")
-    return LabelledFile(path, fields, fold(recording) or path, receiver, row.span)
+def rows_finder(
+    manifest: Path, load: Callable[[Path], Capture] = read
+) -> Callable[[Path], list[LabelledFile]]:
+    """A function from a capture's path to its rows in `manifest`, with their times in seconds.
+
+    Its rows are those whose path is the longest ending of its own. `load` reads the capture,
+    which is needed only if the manifest counts packets or gives clock times.
+    """
+    rows = collections.defaultdict(list)
+    for row in read_rows(manifest).values():
+        rows[fold(portable(row.path))].append(row)
+    known = Paths(rows)
+
+    def find(capture: Path) -> list[LabelledFile]:
+        paths = known.within(fold(str(capture.absolute())))
+        found = [
+            dataclasses.replace(row, path=portable(row.path)) for p in paths for row in rows[p]
+        ]
+        return found if _are_seconds(found) else in_seconds(found, load(capture))
+
+    return find
+
+
+def in_seconds(rows: list[LabelledFile], capture: Capture) -> list[LabelledFile]:
+    """The rows about `capture`, with their spans in seconds from its first packet."""
+    if _are_seconds(rows):
+        return rows
+    try:
+        timeline = Timeline(*with_rate(capture, None))
+        timeline.require_rate()
+        return [dataclasses.replace(row, span=timeline.locate(row), clock=Clock()) for row in rows]
+    except InputError as error:
+        raise InputError(f"The manifest does not fit {rows[0].path}: {error}.") from None
+
+
+def _are_seconds(rows: Iterable[LabelledFile]) -> bool:
+    return all(row.clock.kind == "seconds" for row in rows)

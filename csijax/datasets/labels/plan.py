@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import logging
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from csijax.datasets.labels.listing import LabelledFile, Listing
@@ -11,6 +12,9 @@ from csijax.datasets.recording import Recording
 from csijax.errors import InputError
 
 _logger = logging.getLogger(__name__)
+_PERSON_FIELD = re.compile(
+    r"(person|user|participant|volunteer|subject(?=.)|subj)[ _-]?(id|s|name)?", re.I
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,7 +43,12 @@ def make_plan(listing: Listing) -> ReadingPlan:
     unused = dict(listing.unused)
     named = []
     names_people = any(tidy(file.fields["subject"]) for file in listing.files)
-    required = ["subject", "label"] if names_people else ["label"]
+    required = ["subject"] * names_people + ["label"] * (not listing.by_packet)
+    for field in listing.files[0].fields if listing.files and not names_people else ():
+        if _PERSON_FIELD.fullmatch(field):
+            raise InputError(
+                f"If the field {field!r} is the person, call it 'subject'. Otherwise rename it."
+            )
     for file in listing.files:
         if blank := [field for field in required if not tidy(file.fields[field])]:
             unused[file.name] = f"it has no {blank[0]}"

@@ -35,7 +35,7 @@ class Schema:
 
 
 @dataclasses.dataclass(frozen=True)
-class Table:
+class TypedTable:
     """The rows below a header, without the empty ones: cells by line number and column."""
 
     columns: Sequence[str]
@@ -43,7 +43,7 @@ class Table:
     rows: Mapping[int, dict[str, str]]
 
 
-def read_table(path: Path, schema: Schema) -> Table:
+def read_table(path: Path, schema: Schema) -> TypedTable:
     if not path.is_file():
         raise InputError(f"The {schema.kind} {path} does not exist, or is not a file.")
     if path.stat().st_size > MAX_TABLE_BYTES:
@@ -64,7 +64,7 @@ def read_table(path: Path, schema: Schema) -> Table:
         raise InputError(f"{path}, line {line}: {error}. Check its quotes.") from error
     if not rows:
         raise InputError(f"{path} has a header but no rows. Add one for each recording.")
-    return Table(columns, delimiter, rows)
+    return TypedTable(columns, delimiter, rows)
 
 
 def _column_name(cell: str, schema: Schema) -> str:
@@ -95,7 +95,7 @@ def _find_header(path: Path, lines: Sequence[str], schema: Schema) -> tuple[int,
             return titles, delimiter, columns
         fewest = min(fewest, missing, key=len)
     raise InputError(
-        f"{path} has no header with the columns {', '.join(wanted[:-1])} and {wanted[-1]} "
+        f"{path} has no header with the columns {' and '.join(wanted)} "
         f"(missing: {', '.join(fewest)}). Name the columns so, and save it as CSV."
     )
 
@@ -111,7 +111,7 @@ def _by_column(
     # Notes may run over lines, but a quote left open would swallow the rows below it.
     for column, cell in zip(columns, cells, strict=False):
         if "\n" in cell.strip() and (
-            schema.knows(column) or cell.count(delimiter) >= len(schema.required) - 1
+            schema.knows(column) or cell.count(delimiter) >= min(2, len(columns) - 1)
         ):
             raise InputError(f"{where}: its {column} runs over several lines. Check its quotes.")
     return {

@@ -1,31 +1,104 @@
-"""The start and end columns of a table, in any locale's way of writing numbers."""
+"""The times in a table: seconds in any locale's spelling, packet numbers, or clock times."""
 
+import collections
+import dataclasses
+import datetime
+import itertools
 import math
 import re
 from collections.abc import Mapping
 from pathlib import Path
 
 from csijax.captures.timing import Span
+from csijax.datasets.labels.listing import FIRST_UNIX_TIME, Clock
+from csijax.datasets.labels.time_columns import METADATA_PREFIX, TimeColumn, find_time_columns
+from csijax.datasets.labels.typed_table import TypedTable
 from csijax.datasets.names import fold
 from csijax.errors import InputError
 
-_Times = Mapping[int, tuple[str, str]]
 _NUMBER = re.compile(r"\+?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d\d?)?")
 # A mark is known to group thousands if it is no decimal mark, or if the other one follows.
 _GROUPED = re.compile(r"\d{1,3}(?:([ '])\d{3})+(?:[.,]\d+)?|\d{1,3}(?:([.,])\d{3})+(?!\2)[.,]\d+")
+_CLOCK = re.compile(r"(?:(\d{4})[-/](\d\d)[-/](\d\d)[ t])?(\d\d?)(:\d\d)(:\d\d(?:[.,]\d+)?)? ?(.*)")
+_SECONDS = {"ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0}
+_COUNTS_OTHER_THINGS = re.compile(
+    rf"^{METADATA_PREFIX}|\b(id|age|day|rep|take)\b|trial|repetition|session|distance|angle|height"
+)
+_NOT_METADATA = ("subject", "label", "recording", "receiver", "split", "fold")
 
 
-def parse_spans(table: Path, times: _Times, delimiter: str) -> dict[int, Span | None]:
-    """Each line's segment, from its start and end as typed. None where both are blank."""
-    _check_decimal_marks(table, times, delimiter)
-    parsed: dict[tuple[str, str], Span | None] = {("", ""): None}
-    for line, pair in times.items():
-        if pair not in parsed:
-            parsed[pair] = _span(f"{table}, line {line}", *pair)
-    return {line: parsed[pair] for line, pair in times.items()}
+def take_spans(path: Path, table: TypedTable, name: str) -> dict[int, tuple[Span | None, Clock]]:
+    """Removes the times from the rows of `table`, and returns each line's span and its clock.
+
+    A row without times has no span. `name` is the column that names the capture.
+    """
+    rows = table.rows
+    others = [c for c in table.columns if c and c != name and c not in _NOT_METADATA]
+    # Columns such as `from` and `to` may well hold words.
+    timed = [c for c in others if c in ("start", "end") or _has_digits_or_nothing(rows, c)]
+    has_repeats = len({row[name] for row in rows.values()}) < len(rows)
+    columns = find_time_columns(path, timed, needs_pair=has_repeats)
+    if columns is None:
+        _check_no_times(path, rows, timed, has_repeats)
+        return dict.fromkeys(rows, (None, Clock()))
+    cells = {line: [row.pop(column.heading) for column in columns] for line, row in rows.items()}
+    _check_decimal_marks(path, cells, table.delimiter)
+    parsed: dict[tuple[str, ...], tuple[Span | None, Clock]] = {
+        ("", ""): (None, Clock(is_open=True))
+    }
+    moments: dict[str, list[float]] = collections.defaultdict(list)
+    for line, pair in cells.items():
+        if tuple(pair) not in parsed:
+            parsed[tuple(pair)] = _span(f"{path}, line {line}", pair, columns)
+        span = parsed[tuple(pair)][0]
+        if span:
+            moments[rows[line][name]] += itertools.compress((span.start, span.end), pair)
+    extents = {capture: Span(min(times), max(times)) for capture, times in moments.items()}
+    spans = {line: parsed[tuple(pair)] for line, pair in cells.items()}
+    return {
+        line: (span, dataclasses.replace(clock, extent=extents[rows[line][name]]))
+        if clock.kind in ("date", "time")
+        else (span, clock)
+        for line, (span, clock) in spans.items()
+    }
 
 
-def _check_decimal_marks(table: Path, times: _Times, delimiter: str) -> None:
+def _has_digits_or_nothing(rows: Mapping[int, Mapping[str, str]], column: str) -> bool:
+    cells = [row[column] for row in rows.values() if row[column]]
+    return not cells or any(re.match(r"\W*\d", cell) for cell in cells)
+
+
+def _check_no_times(
+    path: Path, rows: Mapping[int, Mapping[str, str]], columns: list[str], has_repeats: bool
+) -> None:
+    """Refuses neighbouring columns that behave like a start and an end under unknown headings."""
+    people = len({row.get("subject") for row in rows.values()})
+    for pair in itertools.pairwise(columns):
+        filled = [row for row in rows.values() if row[pair[0]] and row[pair[1]]]
+        if not filled or any(_COUNTS_OTHER_THINGS.search(fold(column)) for column in pair):
+            continue
+        # Numbers that describe a person, such as age and height, are the same in all their rows.
+        varies = all(
+            len({(row.get("subject"), row[column]) for row in filled}) > people for column in pair
+        )
+        is_named = any(re.search("start|begin|end|stop|time", fold(column)) for column in pair)
+        if (varies or is_named or has_repeats) and all(_is_span(row, pair) for row in filled):
+            raise InputError(
+                f"{path}: the columns {pair[0]!r} and {pair[1]!r} look like the start and the end "
+                "of a segment. Head them start and end (or start_ms, start_packet and so on), or "
+                f"begin the name of one with {METADATA_PREFIX!r} if they are only metadata."
+            )
+
+
+def _is_span(row: Mapping[str, str], pair: tuple[str, str]) -> bool:
+    try:
+        (start, start_clock), (end, end_clock) = (_moment("", row[column], "") for column in pair)
+    except InputError:  # Minutes and seconds are times too, although they cannot be read.
+        return all(re.fullmatch(r"\d+:\d\d([.,]\d+)?", row[column]) for column in pair)
+    return start < end and start_clock == end_clock
+
+
+def _check_decimal_marks(table: Path, times: Mapping[int, list[str]], delimiter: str) -> None:
     """Refuses times in which a mark could separate either decimals or thousands."""
     cells = [(line, text) for line, pair in times.items() for text in pair]
     for mark, other, is_usual in [(",", ".", delimiter == ";"), (".", ",", True)]:
@@ -35,24 +108,54 @@ def _check_decimal_marks(table: Path, times: _Times, delimiter: str) -> None:
             line, text = marked[0]
             raise InputError(
                 f"{table}, line {line}: {text!r} could be {text.replace(mark, '.')} or "
-                f"{text.replace(mark, '')} seconds. Write every time with a decimal point and "
+                f"{text.replace(mark, '')}. Write every time with a decimal point and "
                 "no thousands separator."
             )
 
 
-def _span(where: str, start: str, end: str) -> Span:
-    span = Span(_seconds(where, start) if start else 0.0, _seconds(where, end) if end else math.inf)
-    if span.end <= span.start:
-        raise InputError(f"{where}: the end, {end}, is not after the start, {start or 0}.")
-    return span
+def _span(
+    where: str, cells: list[str], columns: tuple[TimeColumn, TimeColumn]
+) -> tuple[Span, Clock]:
+    start, start_clock = _moment(where, cells[0], columns[0].unit) if cells[0] else (0.0, None)
+    end, end_clock = _moment(where, cells[1], columns[1].unit) if cells[1] else (math.inf, None)
+    if columns[1].role == "duration":
+        end, end_clock = start + end, start_clock or end_clock
+    if start_clock and end_clock and start_clock != end_clock:
+        raise InputError(f"{where}: write {cells[0]!r} and {cells[1]!r} in the same form.")
+    if end <= start:
+        raise InputError(f"{where}: the end, {cells[1]}, is not after the start, {cells[0] or 0}.")
+    clock = start_clock or end_clock or Clock()
+    return Span(start, end), dataclasses.replace(clock, is_open=not all(cells))
 
 
-def _seconds(where: str, typed: str) -> float:
+def _moment(where: str, typed: str, unit: str) -> tuple[float, Clock]:
+    """A time in seconds (or packets), and the clock that it is on."""
     text = fold(typed)
     if grouped := _GROUPED.fullmatch(text):
         text = text.replace(grouped[1] or grouped[2], "")
-    if not _NUMBER.fullmatch(text):
-        raise InputError(
-            f"{where}: {typed!r} is not a time. Give seconds from the first packet, such as 12.5."
-        )
-    return float(text.replace(",", "."))
+    if _NUMBER.fullmatch(text):
+        value = float(text.replace(",", ".")) * _SECONDS.get(unit, 1)
+        if unit == "packets":
+            if not value.is_integer():
+                raise InputError(f"{where}: {typed!r} is not a packet number. Give whole numbers.")
+            return value, Clock("packets")
+        if value < FIRST_UNIX_TIME:
+            return round(value, 9), Clock()
+        # Unix time may come in milliseconds, microseconds or nanoseconds without saying so.
+        return value / 1000 ** int(math.log(value / FIRST_UNIX_TIME, 1000)), Clock("date", True)
+    # Without a date, 0:05 could be five minutes or five seconds.
+    if (parts := _CLOCK.fullmatch(text)) and (parts[1] or parts[6]):
+        date = "-".join(parts.group(1, 2, 3)) if parts[1] else "1970-01-01"
+        time = f"{parts[4]:0>2}{parts[5]}{parts[6] or ''}{parts[7].replace('utc', 'z').upper()}"
+        try:
+            moment = datetime.datetime.fromisoformat(f"{date}T{time}")
+        except ValueError:
+            pass
+        else:
+            clock = Clock("date" if parts[1] else "time", has_zone=moment.tzinfo is not None)
+            seconds = moment.replace(tzinfo=moment.tzinfo or datetime.UTC).timestamp()
+            return seconds, Clock() if unit == "elapsed" and not parts[1] else clock
+    raise InputError(
+        f"{where}: {typed!r} is not a time. Give seconds from the first packet, such as 12.5, or "
+        "a clock time such as 2024-05-01 14:03:05+02:00."
+    )

@@ -1,4 +1,4 @@
-"""One file per known dataset. `--dataset NAME` uses the `LAYOUT` of NAME.py."""
+"""One file per known dataset. `dataset=NAME` uses the `LAYOUT` of NAME.py."""
 
 import importlib
 import pkgutil
@@ -8,7 +8,7 @@ from csijax.errors import unknown_name
 
 
 def layout_names() -> list[str]:
-    """The names that `--dataset` takes."""
+    """The names that `dataset=` takes."""
     return [module.name for module in pkgutil.iter_modules(__path__)]
 
 

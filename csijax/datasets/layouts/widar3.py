@@ -29,7 +29,7 @@ _DATES = {
     "20181209": ("2", [*_HANDS, "slide", *_SHAPES[:2]]),
     "20181211": ("3", [*_HANDS, "slide", *_SHAPES[:2]]),
 }
-_OWN_GESTURES = {("20181205", "user2"): _SHAPES}
+_GESTURES_OF_PERSON = {("20181205", "user2"): _SHAPES}
 _DATE = re.compile(r"(?<!\d)2018\d{4}(?!\d)")
 
 STEM = "user{user}-{gesture}-{location}-{orientation}-{repetition}"
@@ -45,7 +45,7 @@ def interpret(fields: Fields, path: Path) -> Fields:
     metadata = dict(fields)
     subject = f"user{metadata.pop('user')}"
     room, gestures = look_up("date", dates[0], _DATES)
-    gestures = _OWN_GESTURES.get((dates[0], subject), gestures)
+    gestures = _GESTURES_OF_PERSON.get((dates[0], subject), gestures)
     label = look_up(f"gesture on {dates[0]} with id", metadata.pop("gesture"), numbered(gestures))
     return {"subject": subject, "label": label, "date": dates[0], "room": room, **metadata}
 

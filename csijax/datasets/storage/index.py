@@ -27,8 +27,8 @@ class Entry:
         position: Its place in that file.
         digest: SHA-256 of its CSI values, equal for copies.
         kind: Its format, antennas and subcarriers, in words.
-        packets: The first receiver's number of packets.
-        seconds: The time from the first of those to the last.
+        packets: The first receiver's number of packets, without stray and all-zero ones.
+        seconds: The time from the first of those to the last, without the gaps.
         started: The first one's time on the recorder's clock, if the file has timestamps.
         axes: SHA-256 of its subcarriers and times. Blank in format 1.
         origins: A digest of each whole capture that it came from. Empty in format 1.
