@@ -13,7 +13,7 @@ SHORTEST_GAP = MICROSECONDS // 4
 _USUAL_STEPS_IN_A_GAP = 10
 
 _FEWEST_PACKETS = 16  # in a stretch between gaps that is not stray
-_HEALTHY_STRETCH = MICROSECONDS
+_HEALTHY_STRETCH = 3 * MICROSECONDS // 4
 
 
 class Repair(NamedTuple):
@@ -36,7 +36,7 @@ def close_gaps(microseconds: Any, is_received: Any) -> Repair:
 
     Gaps divide the packets into stretches. A stretch is stray if it is brief, and small beside the
     largest. A recording is mostly gap if most of its packets are stray, or if its gaps last longer
-    than its stretches and most packets lie in stretches of under a second.
+    than its stretches and most packets lie in stretches of under 0.75 s.
     """
     xp = microseconds.__array_namespace__()
     position = xp.arange(microseconds.shape[0])

@@ -1,6 +1,6 @@
 """usage: csijax image FILE --out X.png [--method rp|gasf|gadf|mtf|stft|pseudocolor]
 
-Draws a capture's amplitudes, evenly spaced in time, with one of the imaging methods.
+Draws a capture's amplitudes, evenly spaced in time and without gaps, by an imaging method.
 """
 
 import math
@@ -49,7 +49,7 @@ def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
     from PIL import Image
 
     from csijax.captures import read
-    from csijax.captures.timing import Span, check_rate, cut
+    from csijax.captures.timing import Span, check_rate, continuous, cut
     from csijax.imaging import Imaging
     from csijax.reporting.amplitudes import even_amplitudes
 
@@ -68,7 +68,7 @@ def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
 
     capture = drawable(path, read(path, **read_options(flags)), flags.rate)
     try:
-        capture = cut(capture, Span(flags.start, flags.end))
+        capture = continuous(cut(capture, Span(flags.start, flags.end)))
     except InputError as error:
         raise InputError(f"Cannot draw {path} from --start to --end: {error}.") from error
     signals = even_amplitudes(capture, _MAX_SAMPLES)

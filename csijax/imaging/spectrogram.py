@@ -10,7 +10,7 @@ import numpy as np
 from csijax.errors import InputError
 from csijax.imaging.inputs import ArrayLike, check_integer, real_array
 
-# One matrix product is faster than many small FFTs, but a long one rounds by the batch's size.
+# Up to this length, one matrix product is faster than many small FFTs.
 _LONGEST_DIRECT_WINDOW = 128
 # Up to this many hops in a window, joining them is faster than a gather, and compiles quickly.
 _MOST_JOINED_HOPS = 16
@@ -52,9 +52,7 @@ def stft(
 def _magnitudes(x: jax.Array, length: int, hop: int, window: str) -> jax.Array:
     weights, frames = _window(window, length), _frames(x, length, hop)
     if length > _LONGEST_DIRECT_WINDOW:
-        windowed = frames * weights.astype(np.float32)
-        spectra = jax.lax.platform_dependent(windowed, cpu=_each_rfft, default=jnp.fft.rfft)
-        return jnp.abs(spectra).swapaxes(-1, -2)
+        return jnp.abs(jnp.fft.rfft(frames * weights.astype(np.float32))).swapaxes(-1, -2)
     basis = np.fft.rfft(np.diag(weights)).T
     both = np.vstack([basis.real, basis.imag]).astype(np.float32)
     parts = jnp.matmul(both, frames.reshape(-1, length).T, precision="highest")
@@ -72,12 +70,6 @@ def _frames(x: jax.Array, length: int, hop: int) -> jax.Array:
     hops = (padded[..., start : start + count * hop] for start in range(0, length, hop))
     joined = jnp.concatenate([one.reshape(*x.shape[:-1], count, hop) for one in hops], -1)
     return joined[..., :length]
-
-
-def _each_rfft(frames: jax.Array) -> jax.Array:
-    """One frame at a time: a batch's rounding depends on how threads happen to share it."""
-    spectra = jax.lax.map(jnp.fft.rfft, frames.reshape(-1, frames.shape[-1]))
-    return spectra.reshape(*frames.shape[:-1], spectra.shape[-1])
 
 
 def _window(name: str, length: int) -> np.ndarray:

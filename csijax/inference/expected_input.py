@@ -5,20 +5,24 @@ import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+import msgspec
 import numpy as np
 
 from csijax.captures import Capture
 from csijax.captures.junk import occupied
 from csijax.captures.kind import describe_kind, hardware_of
+from csijax.captures.packets import take
 from csijax.captures.timing import continuous
 from csijax.errors import InputError
 from csijax.inference.receivers import receiver_mark
+from csijax.inference.value_range import ValueRange
+from csijax.signals.examples import Series, Whole, Windows
 
 if TYPE_CHECKING:
     from csijax.datasets import Dataset
 
 _SAME_RATE_WITHIN = 1.1
-_MOST_REPEATS = 20  # of each packet, to reach the rate of training
+_MEASURED_RECORDINGS = 64
 _USUAL_LENGTH_WITHIN = 5
 
 
@@ -84,7 +88,7 @@ class CaptureKind:
 
 @dataclasses.dataclass(frozen=True)
 class ExpectedInput:
-    """A summary of a run's recordings, which a model keeps as `facts["input"]`.
+    """A summary of a run's recordings, which a model keeps to check its input.
 
     Attributes:
         receivers: Their names, in the order of a recording's captures.
@@ -96,6 +100,7 @@ class ExpectedInput:
         seconds: The usual length of a recording.
         read_options: What `prepare` passed to `csijax.read`.
         trimmed: Whether `prepare` cut each recording to its activity.
+        values: The scale of each receiver's values. Empty in models of earlier versions.
     """
 
     receivers: Sequence[str]
@@ -107,6 +112,7 @@ class ExpectedInput:
     seconds: float
     read_options: Mapping[str, Any]
     trimmed: bool
+    values: Sequence[ValueRange] = ()
 
     @classmethod
     def of(
@@ -121,30 +127,55 @@ class ExpectedInput:
         kinds = collections.defaultdict(list)
         for position in accepted:
             kinds[index.entries[position].kind].append(position)
-        samples = [dataset.load(own[0]) for own in sorted(kinds.values(), key=len, reverse=True)]
+        commonest_first = sorted(kinds.values(), key=len, reverse=True)
+        samples = [dataset.load(positions[0]) for positions in commonest_first]
         layouts = [list(map(CaptureKind.of, captures)) for captures in zip(*samples, strict=True)]
-        untimed = (own.rate for captures in samples for own in captures if own.timestamps is None)
+        untimed = (one.rate for captures in samples for one in captures if one.timestamps is None)
         rates = {i: mean_rate(index.entries[i].packets, index.entries[i].seconds) for i in accepted}
+        measured = [
+            [continuous(capture) for capture in dataset.load(position)]
+            for position in trained[:: 1 + len(trained) // _MEASURED_RECORDINGS]
+        ]
+        # The index of an earlier version counts gaps into its rates.
+        all_rates = [*rates.values(), *(_rate_of(captures[0]) for captures in measured)]
         names = [entry.recording.name for entry in entries]
         return cls(
             receivers=list(index.receivers),
             receiver_mark=receiver_mark(names, index.receivers[0]) if index.receivers[1:] else "",
-            layouts=[[one for i, one in enumerate(own) if one not in own[:i]] for own in layouts],
+            layouts=[[one for i, one in enumerate(row) if one not in row[:i]] for row in layouts],
             rate=float(np.median([rates[position] for position in trained])),
-            rate_range=[min(rates.values()), max(rates.values())],
+            rate_range=[float(min(all_rates)), float(max(all_rates))],
             untimed_rate=next(untimed, None),
             seconds=float(np.median([entry.seconds for entry in entries])),
             read_options=dict(index.read_options),
             trimmed=index.trimmed,
+            values=[ValueRange.of(captures) for captures in zip(*measured, strict=True)],
         )
 
     @classmethod
     def from_facts(cls, facts: Mapping[str, Any]) -> "ExpectedInput":
-        layouts = [[CaptureKind(**layout) for layout in own] for own in facts["layouts"]]
-        return cls(**{**facts, "layouts": layouts})
+        return msgspec.convert(facts, cls)
+
+    @property
+    def lowest_rate(self) -> float:
+        """The rate below which too much fast motion is lost for the model to be of use.
+
+        Human motion shows below about 50 Hz, so a model of fast captures can spare more packets.
+        """
+        low = self.rate_range[0]
+        return 0.99 * max(low / 2, min(0.75 * low, 100))
+
+    def with_weights(self, examples: object, arrays: Mapping[str, Any]) -> "ExpectedInput":
+        """Adds the amplitudes' level from a model's `arrays`, where none was recorded."""
+        if self.values or not isinstance(examples, Series | Whole | Windows):
+            return self
+        # Standardisation stores the mean amplitudes. Without it a classical model does, as centre.
+        level = float(np.mean(arrays["mean"]) or np.mean(arrays.get("network/centre", 0)))
+        values = ValueRange(levels=[level / 2, level, 2 * level] if level > 0 else None)
+        return dataclasses.replace(self, values=[values] * len(self.receivers))
 
     def conform(self, captures: Sequence[Capture], other_hardware: bool = False) -> list[Capture]:
-        """One recording's captures with the layout and rate of training.
+        """One recording's captures without gaps, and with the layout, scale and rate of training.
 
         A recording of the training data comes back as it is.
         """
@@ -156,13 +187,21 @@ class ExpectedInput:
                 f"the model takes {len(self.receivers)} file(s) a recording, from {wanted}, and "
                 f"this recording has {len(captures)}. Give one file for each receiver."
             )
-        fitted = [
-            _in_layout(continuous(capture), layouts, other_hardware)
-            for capture, layouts in zip(captures, self.layouts, strict=True)
-        ]
-        if self._is_usual(_rate_of(fitted[0])):
-            return fitted
-        return [_at_rate(capture, self.rate) for capture in fitted]
+        values = self.values or [ValueRange()] * len(captures)
+        fitted = []
+        for capture, layouts, value_range in zip(captures, self.layouts, values, strict=True):
+            is_linear = np.iscomplexobj(capture.csi)
+            capture = _in_layout(continuous(capture), layouts, other_hardware)
+            if capture.quantity == "channel" and not other_hardware:
+                capture = value_range.conform(capture, is_linear)
+            fitted.append(capture)
+        rate = _rate_of(fitted[0])
+        if rate < self.lowest_rate:
+            raise InputError(
+                f"{_against(rate, self.rate)}. Below {self.lowest_rate:.3g} its labels would be "
+                "unreliable. Check `rate=` and `time_unit=`, record faster, or train at this rate."
+            )
+        return fitted if self._is_usual(rate) else [_at_rate(one, self.rate) for one in fitted]
 
     def cautions(self, capture: Capture) -> Iterator[str]:
         """Why the label of a recording that starts with `capture` deserves less trust."""
@@ -171,7 +210,7 @@ class ExpectedInput:
         if rate < self.rate and not self._is_usual(rate):
             yield f"{_against(rate, self.rate)}. Resampling cannot bring back fast motion."
         if not 1 / _USUAL_LENGTH_WITHIN < seconds / self.seconds < _USUAL_LENGTH_WITHIN:
-            remedy = " For several movements use --events." if seconds > self.seconds else ""
+            remedy = " For several movements, ask for events." if seconds > self.seconds else ""
             yield f"it lasts {seconds:.1f} s, and a training recording {self.seconds:.1f}.{remedy}"
 
     def _is_usual(self, rate: float) -> bool:
@@ -202,18 +241,17 @@ def _in_layout(capture: Capture, layouts: Sequence[CaptureKind], other_hardware:
     trained = " or ".join(f"({layout.kind})" for layout in layouts)
     raise InputError(
         f"it holds ({describe_kind(capture)}), and the model was trained on {trained}. "
-        "Record as for training, or train on captures like this one. --other_hardware tries anyway."
+        "Record as for training, train on captures like this one, or try anyway with "
+        "`other_hardware=True`."
     )
 
 
 def _at_rate(capture: Capture, rate: float) -> Capture:
-    """The packets that a recorder at `rate` would have caught: the nearest to each of its times."""
-    if _rate_of(capture) * _MOST_REPEATS < rate:
-        raise InputError(
-            f"{_against(_rate_of(capture), rate)}. Check --rate and --time_unit, and look for long "
-            "gaps with `csijax inspect`."
-        )
+    """The packets that a recorder at `rate` would have caught: the nearest to each of its times.
+
+    They are not filtered, since the recordings of training hold the same aliases and noise.
+    """
     times = capture.times
     grid = np.linspace(0, times[-1], max(2, round(times[-1] * rate) + 1))
     nearest = np.interp(grid, times, np.arange(len(times))).round().astype(np.intp)
-    return dataclasses.replace(capture, csi=capture.csi[nearest], timestamps=grid, estimated=None)
+    return dataclasses.replace(take(capture, nearest), timestamps=grid)

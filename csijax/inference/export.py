@@ -1,8 +1,9 @@
 """`export`: a model as files that need JAX and not csijax."""
 
 import dataclasses
+import functools
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,19 +12,25 @@ import jax.numpy as jnp
 import numpy as np
 import safetensors.numpy
 
+from csijax.captures.gaps import close_gaps, holds_signal
 from csijax.config import Config
 from csijax.files import PathLike, staged_folder, write_json
 from csijax.inference.expected_input import CaptureKind
 from csijax.inference.heads.temperature import tempered
 from csijax.inference.model import WEIGHTS_FILE
 from csijax.inference.predictor import Predictor, load_predictor
-from csijax.inference.traced_examples import Packets, is_traceable, mean_score
+from csijax.signals.examples import Exportable
+from csijax.signals.streams import longest_span
+from csijax.signals.tracing import PaddedPackets
 
 _log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 ARTEFACT_FILE = "model.jax"
 DESCRIPTION_FILE = "export.json"
+PLATFORMS = ("cpu", "cuda", "rocm", "tpu")
+
+_Score = Callable[[jax.Array], jax.Array]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -54,9 +61,8 @@ def export(
     with staged_folder(Path(out)) as folder:
         exported, inputs = export_predictor(predictor)
         (folder / ARTEFACT_FILE).write_bytes(exported.serialize())
-        weights = {
-            name: np.asarray(own, order="C") for name, own in predictor.scorer.arrays.items()
-        }
+        arrays = predictor.scorer.arrays
+        weights = {name: np.asarray(array, order="C") for name, array in arrays.items()}
         (folder / WEIGHTS_FILE).write_bytes(safetensors.numpy.save(weights))
         description = {
             "format_version": FORMAT_VERSION,
@@ -72,57 +78,83 @@ def export(
 
 def export_predictor(predictor: Predictor) -> tuple[jax.export.Exported, list[dict[str, Any]]]:
     """The artefact, and a description of each of its arguments."""
-    model, layouts = predictor.scorer, _layouts(predictor)
+    model, kinds = predictor.scorer, _kinds(predictor)
+    recipe, expected = model.config.examples, predictor.expected
 
     def score(examples: jax.Array) -> jax.Array:
         return jnp.exp(model.forward.log_probabilities(dict(model.arrays), examples))
 
-    def from_packets(arrays: Sequence[jax.Array]) -> jax.Array:
-        receivers = [
-            Packets(csi, microseconds, layout)
-            for csi, microseconds, layout in zip(arrays[::2], arrays[1::2], layouts, strict=True)
-        ]
-        return mean_score(model.config.examples, receivers, score)
-
-    if layouts and is_traceable(model.config.examples, layouts):
-        inputs = [own for i, layout in enumerate(layouts) for own in _packet_inputs(layout, i)]
-        one_recording = from_packets
+    # A subclass that replaces `__call__` cuts its examples in a way that `cut` does not tell.
+    if expected and isinstance(recipe, Exportable) and type(recipe).__call__ is Exportable.__call__:
+        inputs = [one for number, kind in enumerate(kinds) for one in _packet_inputs(kind, number)]
+        one_recording = functools.partial(score_packets, recipe, score, kinds, expected.lowest_rate)
     else:
         _log.warning(
             "This config cuts its examples outside JAX, so the artefact takes examples, as "
             "`Predictor.examples` gives them, and not packets."
         )
         inputs = [_Input("examples", "float32", ["batch", "examples", *model.example_shape])]
-
-        def one_recording(arrays: Sequence[jax.Array]) -> jax.Array:
-            return jax.lax.map(lambda example: score(example[None])[0], arrays[0]).mean(axis=0)
+        one_recording = functools.partial(_score_examples, score)
 
     def probabilities(*arrays: jax.Array) -> jax.Array:
         # One at a time, so that no layer meets a symbolic size, and memory stays that of one.
         return tempered(jax.lax.map(one_recording, arrays), predictor.temperature or 1)
 
-    free = {size for own in inputs for size in own.shape if str(size).startswith("packets")}
+    free = {size for one in inputs for size in one.shape if str(size).startswith("packets")}
     scope = jax.export.SymbolicScope([f"{size} >= 2" for size in sorted(free)])
     arguments = [
         jax.ShapeDtypeStruct(
-            jax.export.symbolic_shape(",".join(map(str, own.shape)), scope=scope), own.dtype
+            jax.export.symbolic_shape(",".join(map(str, one.shape)), scope=scope), one.dtype
         )
-        for own in inputs
+        for one in inputs
     ]
-    return jax.export.export(jax.jit(probabilities))(*arguments), list(map(vars, inputs))
+    with jax.default_matmul_precision("highest"):  # Accelerators would round more than a CPU.
+        exported = jax.export.export(jax.jit(probabilities), platforms=PLATFORMS)(*arguments)
+    return exported, list(map(vars, inputs))
 
 
-def _layouts(predictor: Predictor) -> list[CaptureKind]:
+def score_packets(
+    recipe: Exportable,
+    score: _Score,
+    kinds: Sequence[CaptureKind],
+    lowest_rate: float,
+    arrays: Sequence[jax.Array],
+) -> jax.Array:
+    """The mean score of one recording's examples, or NaN if it is mostly gap or too slow.
+
+    Args:
+        arrays: Each receiver's `csi` and `microseconds`, in turn.
+    """
+    receivers, is_usable = [], jnp.array(True)
+    for kind, csi, microseconds in zip(kinds, arrays[::2], arrays[1::2], strict=True):
+        is_packet = microseconds >= 0
+        count, times = is_packet.sum(), jnp.where(is_packet, microseconds, microseconds.max())
+        if kind.quantity == "channel":
+            order, count, times, is_mostly_gap = close_gaps(times, is_packet & holds_signal(csi))
+            csi, is_usable = csi[order], is_usable & ~is_mostly_gap
+        is_usable &= times[-1] > 0
+        subcarriers = np.array(kind.occupied)
+        receivers.append(PaddedPackets(csi, times, count, subcarriers, kind.quantity, lowest_rate))
+    first = receivers[0]
+    is_usable &= first.count - 1 >= lowest_rate / first.second * longest_span(receivers)
+    return jnp.where(is_usable, recipe.mean_score(receivers, score), jnp.nan)
+
+
+def _score_examples(score: _Score, arrays: Sequence[jax.Array]) -> jax.Array:
+    return jax.lax.map(lambda example: score(example[None])[0], arrays[0]).mean(axis=0)
+
+
+def _kinds(predictor: Predictor) -> list[CaptureKind]:
     """Each receiver's commonest."""
-    return [own[0] for own in predictor.expected.layouts] if predictor.expected else []
+    return [kinds[0] for kinds in predictor.expected.layouts] if predictor.expected else []
 
 
-def _packet_inputs(layout: CaptureKind, receiver: int) -> list[_Input]:
+def _packet_inputs(kind: CaptureKind, receiver: int) -> list[_Input]:
     suffix = f"_{receiver + 1}" if receiver else ""
     sizes = ["batch", f"packets{suffix}"]
-    dtype = "complex64" if layout.has_phase else "float32"
+    dtype = "complex64" if kind.has_phase else "float32"
     return [
-        _Input(f"csi{suffix}", dtype, [*sizes, len(layout.occupied), *layout.antennas]),
+        _Input(f"csi{suffix}", dtype, [*sizes, len(kind.occupied), *kind.antennas]),
         _Input(f"microseconds{suffix}", "int32", sizes),
     ]
 
@@ -133,14 +165,15 @@ def _circumstances(predictor: Predictor) -> dict[str, Any]:
     if expected is None:
         return {}
     receivers = [
-        {"name": name, "kind": layout.kind, "subcarriers": list(layout.occupied)}
-        for name, layout in zip(expected.receivers, _layouts(predictor), strict=True)
+        {"name": name, "kind": kind.kind, "subcarriers": list(kind.occupied)}
+        for name, kind in zip(expected.receivers, _kinds(predictor), strict=True)
     ]
     if expected.trimmed:
         _log.warning("The model was trained on trimmed recordings, and the artefact does not trim.")
     return {
         "receivers": receivers,
         "rate": expected.rate,
+        "lowest_rate": expected.lowest_rate,
         "seconds": expected.seconds,
         "trimmed": expected.trimmed,
         "temperature": predictor.temperature,

@@ -2,31 +2,29 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Sequence
-from types import ModuleType
-from typing import Any
+from collections.abc import Sequence
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from csijax.captures import Capture
-from csijax.captures.junk import occupied
+from csijax.captures.gaps import middle_steps
 from csijax.errors import InputError, require_not_negative, require_positive
 from csijax.signals import channel, motion
+from csijax.signals.examples import Exportable
+from csijax.signals.resampling import Array, Packets
 from csijax.signals.velocity import velocity_features
 
-MAX_SAMPLES = 13_000
-
+_LONGEST_BLOCK = 13_000  # samples
 _FREQUENCIES = np.array([0.25, 0.5, 1, 2, 3.2, 5, 8, 13, 21, 34, 55], np.float32)
 _LAG_SECONDS = 2.0 ** np.arange(8) / 60
 _POWER_FLOOR = 2e-9
-# Recordings are mirrored to one of these: the filters do not wrap, and few lengths are compiled.
-_LENGTHS = 256 << np.arange(7)
+# Blocks are mirrored to one of these: the filters do not wrap, and few lengths are compiled.
+_LENGTHS = [256 << shift for shift in range(7)]
 
 
 @dataclasses.dataclass(frozen=True)
-class Motion:
+class Motion(Exportable):
     """One example of `frames` rows over the whole recording, with each receiver's features.
 
     The features are logarithms of powers: in Doppler bands, and of the change over several lags.
@@ -57,126 +55,95 @@ class Motion:
         if not (self.doppler or self.lags):
             raise InputError("Without doppler and lags no feature is left. Keep one of them.")
 
-    def __call__(self, captures: Sequence[Capture]) -> np.ndarray:
-        return np.concatenate([self._receiver(capture) for capture in captures], axis=1)[None]
+    def cut(self, receivers: Sequence[Packets]) -> Array:
+        views = [
+            velocity_features(packets) if packets.quantity == "velocity" else self._view(packets)
+            for packets in receivers
+        ]
+        return receivers[0].xp.concatenate(views, axis=1)[None]
 
-    def of_even_samples(
-        self,
-        samples: Callable[[jax.Array], jax.Array],
-        count: jax.Array,
-        most: int,
-        subcarriers: np.ndarray,
-        rate: jax.Array,
-    ) -> jax.Array:
-        """One receiver's (frames, feature), in JAX alone and for `jax.export`.
+    def _view(self, packets: Packets) -> Array:
+        """(frames, feature). A long recording is taken in blocks, each at the full packet rate."""
+        xp, span = packets.xp, packets.times[-1]
+        # The usual interval, unless packets come in bursts.
+        median = sum(middle_steps(packets.times, packets.count)) / 2
+        interval = xp.maximum(median, span / packets.count / 2)
+        count = xp.maximum(xp.round(span / interval).astype(int) + 1, 2)
+        blocks = -(-count // _LONGEST_BLOCK)
+        rate, size = (count - 1) / packets.seconds, count // blocks
+        lags = xp.round(_LAG_SECONDS * rate).clip(1, xp.maximum(1, size // 3)).astype(np.int32)
+        subcarriers = packets.subcarriers.astype(np.float32)
+        powers = _repeatable_powers if xp is np else _powers
 
-        Args:
-            samples: Gives the (number, subcarrier, rx, tx) packets for numbers below `count`.
-            count: Of evenly spaced packets, from 2 to `MAX_SAMPLES`.
-            most: A bound on `count`, which may be symbolic. No longer length is compiled.
-        """
-        lags = _lags(jnp, rate, count)
+        def of_block(block: Array) -> Array:
+            def mirrored_to(length: int) -> Array:
+                position = (xp.arange(length) - (length - size) // 2) % (2 * size)
+                samples = block * size + xp.minimum(position, 2 * size - 1 - position)
+                # Packets are picked and not blended, as each has a phase error of its own.
+                csi = packets.csi[packets.nearest(samples, count)]
+                csi = csi.reshape(length, len(subcarriers), -1)
+                return powers(self, csi, subcarriers, rate, lags, size, block, blocks)
 
-        def at_length(length: int) -> jax.Array:
-            csi = samples(_mirrored(jnp, length, count)).reshape(length, len(subcarriers), -1)
-            return _features(self, csi, subcarriers.astype(np.float32), rate, lags, count)
+            return packets.at_length(mirrored_to, _LENGTHS, 5 * size // 4)
 
-        def from_class(number: int) -> jax.Array:
-            own = functools.partial(at_length, int(_LENGTHS[number]))
-            if number + 1 == len(_LENGTHS):
-                return own()
-            # A scalar that becomes a constant with the input's shape, so XLA drops the branch.
-            may_be_longer = jnp.asarray(_with_room(most)) >= _LENGTHS[number]
-            is_longer = may_be_longer & (_length_class(count) > number)
-            return jax.lax.cond(is_longer, lambda: from_class(number + 1), own)
-
-        return from_class(0)
-
-    def _receiver(self, capture: Capture) -> np.ndarray:
-        if capture.quantity == "velocity":
-            return velocity_features(capture)
-        capture = occupied(capture)
-        packets, rate = _even_packets(capture.times)
-        count = len(packets)
-        packets = packets[_mirrored(np, _LENGTHS[_length_class(count)], count)]
-        csi = capture.csi.reshape(*capture.csi.shape[:2], -1)[packets]
-        subcarriers = capture.subcarriers.astype(np.float32)
-        lags = _lags(np, rate, count)
-        return np.asarray(_repeatable_features(self, csi, subcarriers, rate, lags, count))
+        mean = packets.mean(lambda some: xp.stack(list(map(of_block, some))), blocks)
+        return _log_features(self, mean)
 
 
-def _length_class(count: Any) -> Any:
-    """The position of the first of `_LENGTHS` that leaves room around `count` samples."""
-    return (_with_room(count) >= _LENGTHS).sum()
-
-
-def _with_room(count: Any) -> Any:
-    return 5 * count // 4
-
-
-def _mirrored(xp: ModuleType, length: int, count: Any) -> Any:
-    """`length` indices, with 0 to `count` in the middle and reflections around. `xp`: np or jnp."""
-    position = (xp.arange(length) - (length - count) // 2) % (2 * count)
-    return xp.minimum(position, 2 * count - 1 - position)
-
-
-def _lags(xp: ModuleType, rate: Any, count: Any) -> Any:
-    return xp.clip(xp.round(_LAG_SECONDS * rate), 1, xp.maximum(1, count // 3)).astype(np.int32)
-
-
-def _even_packets(times: np.ndarray) -> tuple[np.ndarray, float]:
-    """The packet nearest to each time of an even grid, and the grid's rate.
-
-    Packets are picked and not blended, as each has a phase error of its own.
-    """
-    if times[-1] == 0:
-        return np.zeros(1, np.intp), 1.0
-    # The usual interval, unless packets come in bursts.
-    interval = max(np.median(np.diff(times)), times[-1] / len(times) / 2)
-    count = int(np.clip(round(times[-1] / interval) + 1, 2, MAX_SAMPLES))
-    nearest = np.interp(np.linspace(0, times[-1], count), times, np.arange(len(times))).round()
-    return nearest.astype(np.intp), float((count - 1) / times[-1])
-
-
-def _features(
+def _powers(
     settings: Motion,
     csi: jax.Array,
-    subcarriers: jax.Array | np.ndarray,
+    subcarriers: np.ndarray,
     rate: jax.Array,
     lags: jax.Array,
     count: jax.Array,
+    block: jax.Array,
+    blocks: jax.Array,
 ) -> jax.Array:
-    """(frames, feature) of the `count` samples in the middle of `csi`."""
-    pooling = _pooling(len(csi), count, settings.frames)
+    """(frames, power) of the `count` samples in the middle of `csi`, which are one of `blocks`.
 
-    def log_frames(power: jax.Array) -> jax.Array:
-        return jnp.log(jnp.matmul(pooling, power, precision="highest") + _POWER_FLOOR)
+    The mean over all blocks is the recording's. The last columns are approach and retreat.
+    """
+    pool = functools.partial(
+        jnp.matmul, _pooling(len(csi), count, settings.frames), precision="highest"
+    )
 
-    def powers_and_direction(view: jax.Array) -> tuple[list[jax.Array], jax.Array]:
+    def powers_and_directions(view: jax.Array) -> tuple[list[jax.Array], list[jax.Array]]:
         smooth = channel.smooth_components(view, settings.smooth).reshape(len(view), -1)
         signal = motion.principal_components(smooth, settings.components) / view[0].size ** 0.5
         approach = retreat = motion.doppler_spectrum(signal, rate, _FREQUENCIES)
         if jnp.iscomplexobj(signal):
             retreat = motion.doppler_spectrum(signal, rate, -_FREQUENCIES)
-        powers = [log_frames(motion.motion_energy(signal, lags))] if settings.lags else []
-        powers += [log_frames(approach + retreat)] if settings.doppler else []
-        return powers, log_frames(approach) - log_frames(retreat)
+        powers = [pool(motion.motion_energy(signal, lags))] if settings.lags else []
+        powers += [pool(approach + retreat)] if settings.doppler else []
+        return powers, [pool(approach), pool(retreat)]
 
     csi = channel.normalize_gain(csi)
-    amplitude_powers, direction = powers_and_direction(jnp.abs(csi))
+    amplitude_powers, directions = powers_and_directions(jnp.abs(csi))
     # Without phase the amplitudes stand in, so that any mix of hardware gives one shape.
     complex_powers = amplitude_powers
     if settings.phase and jnp.iscomplexobj(csi):
-        complex_powers, direction = powers_and_direction(channel.sanitize_phase(csi, subcarriers))
-    levels = jnp.concatenate(amplitude_powers + complex_powers, axis=1)
-    levels -= settings.centering * levels.mean()
-    return jnp.concatenate([levels, direction], axis=1) if settings.direction else levels
+        complex_powers, directions = powers_and_directions(channel.sanitize_phase(csi, subcarriers))
+    powers = jnp.concatenate(amplitude_powers + complex_powers + directions, axis=1)
+    frames = (block * settings.frames + jnp.arange(settings.frames)) // blocks
+    return jnp.zeros_like(powers).at[frames].add(powers)
 
 
 # On several threads, the last bits of XLA's Fourier transform differ from call to call.
-_repeatable_features = jax.jit(
-    _features, static_argnums=0, compiler_options={"xla_cpu_multi_thread_eigen": False}
+_repeatable_powers = jax.jit(
+    _powers, static_argnums=0, compiler_options={"xla_cpu_multi_thread_eigen": False}
 )
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _log_features(settings: Motion, powers: jax.Array) -> jax.Array:
+    # Group by group, which fixes the order of the mean's sum and so a stored model's last bits.
+    widths = [len(_LAG_SECONDS)] * settings.lags + [len(_FREQUENCIES)] * settings.doppler
+    groups = jnp.split(powers, np.cumsum([*widths, *widths, len(_FREQUENCIES)]), axis=1)
+    *logarithms, approach, retreat = (jnp.log(group + _POWER_FLOOR) for group in groups)
+    levels = jnp.concatenate(logarithms, axis=1)
+    levels -= settings.centering * levels.mean()
+    return jnp.concatenate([levels, approach - retreat], axis=1) if settings.direction else levels
 
 
 def _pooling(length: int, count: jax.Array, frames: int) -> jax.Array:

@@ -7,18 +7,18 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import ndimage
 
-from csijax.captures import Capture
-from csijax.captures.junk import occupied
 from csijax.errors import InputError, require_positive
 from csijax.signals.channel import sanitize_phase
-from csijax.signals.streams import amplitudes, as_streams, even_picks
+from csijax.signals.examples import Exportable
+from csijax.signals.resampling import Array, Packets
+from csijax.signals.streams import LONG_RECORDING_SECONDS, amplitudes, as_streams, even_picks
 
 _DEVIATION = 0.56  # wavelengths, for a bandwidth of one octave
 _REACH = 3  # deviations
 
 
 @dataclasses.dataclass(frozen=True)
-class Gabor:
+class Gabor(Exportable):
     """One example of one row: the mean and deviation of each filter's response to four images.
 
     The images show amplitude and phase over time, for the first and for the second half of the
@@ -41,34 +41,39 @@ class Gabor:
         if not self.wavelengths or not all(2 <= size <= 1000 for size in self.wavelengths):
             raise InputError(f"wavelengths must be from 2 to 1000 pixels, not {self.wavelengths}.")
 
-    def __call__(self, captures: Sequence[Capture]) -> np.ndarray:
-        phases = np.concatenate([_phases(capture, self.length) for capture in captures], axis=1)
+    def cut(self, receivers: Sequence[Packets]) -> Array:
+        xp = receivers[0].xp
+        phases = xp.concatenate([_phases(packets, self.length) for packets in receivers], axis=1)
         images = [
-            *np.hsplit(amplitudes(captures, 2 * self.width, self.length), 2),
-            *np.hsplit(phases[:, even_picks(phases.shape[1], 2 * self.width)], 2),
+            *xp.hsplit(amplitudes(receivers, 2 * self.width, self.length), 2),
+            *xp.hsplit(phases[:, even_picks(phases.shape[1], 2 * self.width)], 2),
         ]
-        return np.concatenate([self.texture(image) for image in images], axis=None)[None, None]
+        return xp.stack([self.texture(image) for image in images]).reshape(1, 1, -1)
 
-    def texture(self, image: np.ndarray) -> np.ndarray:
+    def texture(self, image: Array) -> Array:
         """(filter, 2): the mean and deviation of the magnitudes, for the image scaled to [0, 1]."""
-        down, across = _filter_bank(self)
-        if not np.ptp(image):
+        xp, (down, across) = image.__array_namespace__(), _filter_bank(self)
+        if xp is np and not np.ptp(image):  # Saves half the time where there is no phase.
             return np.zeros((len(down), 2), np.float32)
-        grey = (image - image.min()) / np.ptp(image)
-        magnitudes = np.abs(down @ (grey.astype(np.complex64) @ across))
-        return np.stack([magnitudes.mean(axis=(1, 2)), magnitudes.std(axis=(1, 2))], axis=1)
+        grey = (image - image.min()) / xp.maximum(xp.ptp(image), np.finfo(np.float32).tiny)
+        magnitudes = xp.abs(down @ (grey.astype(np.complex64) @ across))
+        return xp.stack([magnitudes.mean(axis=(1, 2)), magnitudes.std(axis=(1, 2))], axis=1)
 
 
-def _phases(capture: Capture, count: int) -> np.ndarray:
+def _phases(packets: Packets, count: int) -> Array:
     """(count, stream): each stream's angle from its own mean, less the radio's random errors."""
-    capture = occupied(capture)
-    times = np.linspace(0, capture.times[-1], count)
-    csi = capture.csi[np.searchsorted(capture.times, times).clip(max=len(capture.csi) - 1)]
-    if not np.iscomplexobj(csi):
-        return np.zeros_like(as_streams(csi))
-    links = csi.reshape(*csi.shape[:2], -1)
-    clean = as_streams(np.asarray(sanitize_phase(links, capture.subcarriers.astype(np.float32))))
-    return np.angle(clean * clean.mean(axis=0).conj())
+    xp, subcarriers = packets.xp, packets.subcarriers.astype(np.float32)
+    if not xp.iscomplexobj(packets.csi):
+        return xp.zeros((count, packets.csi[0].size), np.float32)
+
+    def angles(offset: Array) -> Array:
+        before, share = packets.locate(xp.arange(count), offset, count, packets.times[-1])
+        links = packets.csi[before + (share > 0)].reshape(count, len(subcarriers), -1)
+        clean = as_streams(xp.asarray(sanitize_phase(links, subcarriers)))
+        return xp.angle(clean * clean.mean(axis=0).conj())
+
+    points = xp.where(packets.seconds > LONG_RECORDING_SECONDS, -(-packets.count // count), 1)
+    return packets.mean_around(lambda offsets: xp.stack(list(map(angles, offsets))), points)
 
 
 @functools.cache

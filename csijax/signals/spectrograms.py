@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import jax
 import jax.numpy as jnp
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from csijax.captures import Capture
 from csijax.errors import require_not_negative, require_positive, require_share
 from csijax.signals import augmentation
-from csijax.signals.streams import amplitudes_at_rate
+from csijax.signals.examples import Exportable
+from csijax.signals.resampling import Array, Packets
+from csijax.signals.streams import LONG_RECORDING_SECONDS, amplitudes, samples_at
 
 COMPONENTS = 3
 
@@ -20,13 +20,14 @@ _KNEE = 0.005
 
 
 @dataclasses.dataclass(frozen=True)
-class Spectrograms:
+class Spectrograms(Exportable):
     """One example (frame, component × frequency): the spectra of three principal components.
 
     The components are those of the recording's own amplitudes, so nothing is fitted.
 
     Attributes:
-        frames: Hann windows, spread evenly over the recording.
+        frames: Hann windows, spread evenly over the recording. In a long recording, each frame is
+            the mean of as many windows as cover its time.
         bins: Frequencies above 0 Hz, evenly spaced up to half of `rate`. A window has twice as
             many samples.
         rate: In Hz, to which the amplitudes are resampled.
@@ -41,17 +42,33 @@ class Spectrograms:
     def __post_init__(self) -> None:
         require_positive(self, "frames", "bins", "rate", "channels")
 
-    def __call__(self, captures: Sequence[Capture]) -> np.ndarray:
-        signal = amplitudes_at_rate(captures, self.channels, self.rate)
-        signal = (signal - signal.mean(axis=0)) / (signal.mean() or 1)
-        signal = np.pad(signal, ((self.bins, self.bins - 1), (0, 0)), mode="reflect")
-        directions = np.linalg.eigh(signal.T @ signal).eigenvectors[:, ::-1]
-        components = signal @ directions[:, np.arange(COMPONENTS) % self.channels]
-        windows = sliding_window_view(components / self.channels**0.5, 2 * self.bins, axis=0)
-        windows = windows[np.linspace(0, len(windows) - 1, self.frames).round().astype(np.intp)]
-        hann = np.hanning(2 * self.bins + 1)[:-1]
-        magnitudes = np.abs(np.fft.rfft(windows * hann / hann.sum()))[..., 1:]
-        return np.log1p(magnitudes / _KNEE).reshape(1, self.frames, -1).astype(np.float32)
+    def cut(self, receivers: Sequence[Packets]) -> Array:
+        first, count = receivers[0], samples_at(receivers, self.rate)
+        xp, components = first.xp, self._components(receivers, count)
+        hop, hann = (count - 1) / max(self.frames - 1, 1), np.hanning(2 * self.bins + 1)[:-1]
+
+        def magnitudes(offsets: Array) -> Array:
+            starts = xp.round(hop * (xp.arange(self.frames) + offsets)).astype(int)
+            windows = components[starts.clip(0, count - 1)[..., None] + xp.arange(len(hann))]
+            return xp.abs(xp.fft.rfft(windows.mT * hann / hann.sum()))[..., 1:]
+
+        is_long = count > LONG_RECORDING_SECONDS * self.rate
+        points = xp.where(is_long, count // (self.frames * self.bins) + 1, 1)
+        return xp.log1p(first.mean_around(magnitudes, points) / _KNEE).reshape(1, self.frames, -1)
+
+    def _components(self, receivers: Sequence[Packets], count: Array) -> Array:
+        """(sample, component), reflected by half a window at each end."""
+        first, xp, margin = receivers[0], receivers[0].xp, 2 * self.bins - 1
+        signal = amplitudes(receivers, self.channels, count, first.numbers(count, self.rate))
+        is_sample = first.mask(signal, count)
+        level = signal.mean(where=is_sample)
+        signal = (signal - signal.mean(axis=0, where=is_sample)) / xp.where(level > 0, level, 1)
+        period = xp.maximum(2 * count - 2, 1)
+        position = (xp.arange(signal.shape[0] + margin) - self.bins) % period
+        signal = signal[xp.minimum(position, period - position)]
+        signal = xp.where(first.mask(signal, count + margin), signal, 0)
+        directions = xp.linalg.eigh(signal.T @ signal).eigenvectors[:, ::-1]
+        return signal @ directions[:, np.arange(COMPONENTS) % self.channels] / self.channels**0.5
 
 
 @dataclasses.dataclass(frozen=True)

@@ -98,9 +98,10 @@ def test_stft_equals_scipy(options):
 
 
 @pytest.mark.parametrize("window", [10, 130])
-def test_stft_gives_the_same_bits_in_any_batch(window):
+def test_stft_depends_on_the_batch_only_by_rounding(window):
     x = np.random.default_rng(0).standard_normal((67, 1000))
-    np.testing.assert_array_equal(imaging.stft(x, window)[-2:], imaging.stft(x[-2:], window))
+    alone = imaging.stft(x[-2:], window)
+    np.testing.assert_allclose(imaging.stft(x, window)[-2:], alone, rtol=0, atol=1e-5 * alone.max())
 
 
 def test_a_long_series_gets_the_same_bins_on_the_device_as_on_the_host():

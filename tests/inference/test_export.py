@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import re
 import subprocess
@@ -12,10 +13,13 @@ import safetensors.numpy
 from csijax import Capture, read
 from csijax.cli.main import main
 from csijax.inference.expected_input import CaptureKind
-from csijax.inference.export import export_predictor
+from csijax.inference.export import PLATFORMS, export_predictor, score_packets
 from csijax.inference.predictor import load_predictor
-from csijax.inference.traced_examples import Packets, mean_score
 from csijax.signals.examples import Series, Whole, Windows
+from csijax.signals.features import Motion
+from csijax.signals.gabor import Gabor
+from csijax.signals.preprocessing import preprocess
+from csijax.signals.spectrograms import Spectrograms
 from tests import tiny
 
 MANUAL = Path(__file__).parents[2] / "docs/predicting.md"
@@ -59,41 +63,64 @@ def test_the_manuals_code_gives_the_same_probabilities_without_csijax(
     np.testing.assert_equal(weights, dict(predictor.model.arrays))
 
 
+def damaged(packets, rx, seed=0):
+    """A receiver with a stray packet at each end, a pause, and all-zero packets."""
+    rng = np.random.default_rng(seed)
+    csi = 3 + rng.normal(size=(packets, 4, rx, 2, 2)).astype(np.float32).view(np.complex64)[..., 0]
+    csi[[5, 6, 20]] = 0
+    steps = rng.integers(20_000, 50_000, packets)
+    steps[[1, packets // 2, -1]] = 4_500_000
+    return Capture(csi, np.arange(4), steps.cumsum() / 1e6, "array")
+
+
+def exported_examples(recipe, captures):
+    """The mean of the squared examples, through an artefact for any number of packets."""
+    kinds = list(map(CaptureKind.of, captures))
+    arrays = [array[0] for capture in captures for array in padded([capture])]
+    sizes = [f"n{i // 2},..." for i in range(len(arrays))]
+    shapes = jax.export.symbolic_args_specs(
+        arrays, sizes, constraints=[f"n{i} >= 2" for i in range(len(captures))]
+    )
+    traced = jax.jit(lambda arrays: score_packets(recipe, jax.numpy.square, kinds, 5, arrays))
+    return jax.export.export(traced, platforms=PLATFORMS)(shapes).call(arrays)
+
+
+PROFILE = np.random.default_rng(0).random((15, 20, 20, 1), np.float32)
+PROFILE[3:9] = 0
+TWO_RECEIVERS = [damaged(90, 3), damaged(70, 1, seed=1)]
+
+
 @pytest.mark.parametrize(
-    "examples",
+    ("recipe", "captures"),
     [
-        Series(count=5, length=16),
-        Series(count=3, length=90, one_antenna=True),
-        Whole(length=12, channels=30),
-        Windows(seconds=0.5, step=0.2, rate=10, channels=7),
-        Windows(seconds=3, step=0.2, rate=70, channels=7),
+        (Series(count=5, length=16), TWO_RECEIVERS),
+        (Series(count=3, length=90, one_antenna=True), TWO_RECEIVERS),
+        (Whole(length=12, channels=30), TWO_RECEIVERS),
+        (Windows(seconds=0.5, step=0.2, rate=10, channels=7), TWO_RECEIVERS),
+        (Windows(seconds=4, step=0.2, rate=70, channels=7), TWO_RECEIVERS),
+        (Spectrograms(channels=9), TWO_RECEIVERS),
+        (Spectrograms(channels=4), [damaged(1200, 1)]),
+        (Gabor(length=16, width=4), TWO_RECEIVERS),
+        (Gabor(length=16, width=4), [damaged(1200, 1)]),
+        (Motion(phase=False), [damaged(90, 1)]),
+        (Motion(), [Capture(PROFILE, np.arange(20), None, "mat", "velocity", 10.0)]),
     ],
 )
-def test_examples_cut_in_jax_are_those_of_training(examples):
-    rng = np.random.default_rng(0)
+def test_exported_examples_are_those_of_training(recipe, captures):
+    expected = (preprocess(recipe, captures) ** 2).mean(axis=0)
+    np.testing.assert_allclose(exported_examples(recipe, captures), expected, atol=1e-3, rtol=1e-3)
 
-    def receiver(packets, rx):
-        csi = rng.normal(size=(packets, 4, rx, 2, 2)).astype(np.float32).view(np.complex64)[..., 0]
-        times = rng.integers(10_000, 50_000, packets).cumsum() / 1e6
-        return Capture(csi, np.arange(4), times, "array")
 
-    captures = [receiver(60, 3), receiver(45, 1)]
-
-    def traced(arrays):
-        receivers = [
-            Packets(c[0], m[0], CaptureKind.of(own))
-            for (c, m), own in zip(arrays, captures, strict=True)
-        ]
-        return mean_score(examples, receivers, lambda signals: signals**2)
-
-    found = jax.jit(traced)([padded([own]) for own in captures])
-    np.testing.assert_allclose(found, (examples(captures) ** 2).mean(axis=0), atol=1e-3)
+@pytest.mark.parametrize("times", [np.arange(90) / 4, np.arange(90) // 10 + np.arange(90) / 1000])
+def test_a_recording_that_is_too_slow_or_mostly_gap_gets_nan(times):
+    unusable = dataclasses.replace(damaged(90, 1), timestamps=times)
+    assert np.isnan(exported_examples(Whole(), [unusable])).all()
 
 
 def test_a_config_that_cuts_outside_jax_exports_from_its_examples(
     tiny_folds, tiny_captures, monkeypatch, said
 ):
-    monkeypatch.setattr("csijax.inference.export.is_traceable", lambda *_: False)
+    monkeypatch.setattr("csijax.inference.export.Exportable", type("Other", (), {}))
     predictor = load_predictor(tiny_folds[0], 0, tiny.__file__)
     exported, _ = export_predictor(predictor)
     assert "takes examples" in said()

@@ -64,10 +64,10 @@ def test_odd_recordings_give_finite_features(times, level):
 
 def test_recordings_of_many_lengths_share_a_compiled_function():
     Motion()([moving(np.arange(100) / 50)])
-    compiled = features._repeatable_features._cache_size()
+    compiled = features._repeatable_powers._cache_size()
     for packets in range(101, 200, 9):
         Motion()([moving(np.arange(packets) / 50)])
-    assert features._repeatable_features._cache_size() == compiled
+    assert features._repeatable_powers._cache_size() == compiled
 
 
 def test_a_velocity_profile_keeps_its_direction_and_duration():
