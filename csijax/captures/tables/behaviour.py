@@ -116,7 +116,8 @@ def _unlike_csi(rows: np.ndarray) -> np.ndarray:
     if unlike.any() and not is_fine and is_usual(len(unlike)):
         # Rounded amplitudes of a quiet room can hold still too, but stay near their neighbours.
         gaps = distances(rows[0])
-        unlike &= np.maximum(np.r_[0, gaps], np.r_[gaps, 0]) > 4 * _upper_quartile(gaps)
+        is_far = np.maximum(np.r_[0, gaps], np.r_[gaps, 0]) > 4 * _upper_quartile(gaps)
+        unlike &= is_far | (~steps.any(axis=0) & (_upper_quartile(falls) > 0.3))
     return np.asarray(unlike)
 
 
@@ -131,15 +132,16 @@ def _without_distant_ends(values: np.ndarray) -> slice:
     is_break = gaps > max(10 * _upper_quartile(gaps), 2 * _upper_quartile(np.abs(values).mean(0)))
     starts, stops = _cuts(is_break, reach)
     start, stop = max(starts), min(stops)
-    if is_usual(stop - start):
-        return slice(start, stop)
-    # A lesser break counts if it leaves a usual width. It may be in level or in course over time.
+    # A lesser break, in level or in course over time, counts only if it leaves a usual width. If
+    # the width is usual already, as 51 subcarriers and one more are, it must be clear in both.
     courses = distances((values - values.mean(axis=0)) / (values.std(axis=0) + 1e-30))
-    is_break |= (gaps > 3 * np.median(gaps)) | (courses > 2.5 * np.median(courses))
+    if is_usual(stop - start):
+        is_break = (gaps > 5 * _upper_quartile(gaps)) & (courses > 3 * _upper_quartile(courses))
+    else:
+        is_break |= (gaps > 3 * np.median(gaps)) | (courses > 2.5 * np.median(courses))
     starts, stops = _cuts(is_break, reach)
-    fitting = [
-        (a, b) for a in starts for b in stops if a >= start and b <= stop and is_usual(b - a)
-    ]
+    cuts = [(a, b) for a in {start, *starts} for b in {stop, *stops} if start <= a and b <= stop]
+    fitting = [(a, b) for a, b in cuts if is_usual(b - a) and b - a < stop - start]
     return slice(*max(fitting, key=lambda ends: ends[1] - ends[0], default=(start, stop)))
 
 

@@ -15,8 +15,8 @@ SEPARATORS = "\t;|, "
 _FEWEST_BULK_ROWS = 4
 _LIST = re.compile(r"(?:[-+(]*\d[\d.ej+-]*+\)?[,;\s]+){23}")
 _NUMBER = re.compile(r"[-+−(]?([.,]?\d[\d.,'\u2019\s]*(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
-_COMPLEX = re.compile(r"\dj\)?\s*$")
-_PLAIN = re.compile(r"[-+−(]*([.,]?\d[\d.,'\u2019\sEeij)+−-]*|(?i:nan|inf))")
+_COMPLEX = re.compile(r"j(?<=\dj)")
+_PLAIN = re.compile(r"\s*[-+−(]*([.,]?\d[\d.,'\u2019\sEeij)+−-]*|(?i:nan|inf)\s*)")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d.*")
 # Any other date is passed over, since its day and month may be in either order.
 _TIME_OF_DAY = re.compile(r"(?i)(?:.{1,30} )?(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)\s?([ap]m)?")
@@ -65,13 +65,13 @@ def is_number(cell: str) -> bool:
 
 def is_list(cell: str) -> bool:
     """Whether a cell holds a whole packet's numbers."""
-    return bool(_LIST.match(cell.strip()))
+    return len(cell) > 46 and bool(_LIST.match(cell.strip()))
 
 
 def find_dialect(sample: list[str]) -> Dialect:
     """The separator and decimal mark of some rows of data."""
     # Commas come late because they may be decimal marks, and spaces because they may be padding.
-    outside = [re.sub('"[^"]*"', '""', line.strip()) for line in sample]
+    outside = ['""'.join(line.strip().split('"')[::2]) for line in sample]
     used = [s for s in SEPARATORS if 2 * sum(s in line for line in outside) > len(sample)]
     if used == [",", " "] and all(re.fullmatch(r"\s*(-?\d+(,\d+)?(\s+|$))+", s) for s in sample):
         used = [" "]
@@ -121,13 +121,13 @@ def parse_rows(lines: list[str], dialect: Dialect, width: int, ragged: bool = Fa
 
     A row of another width is all NaN, except that with `ragged` a shorter one is padded.
     """
-    sample = [dialect.split(line)[:width] for line in lines[:: max(1, len(lines) // 3)]]
-    dtype: type = complex if any(_COMPLEX.search(cell) for cell in sample[-1]) else float
+    sample = [dialect.split(line)[:width] for line in lines[:: max(1, len(lines) // 2)]]
+    dtype: type = complex if _COMPLEX.search(lines[len(lines) // 2]) else float
     # NumPy reads the numbers. Columns of text, at which it would stop, are passed over.
-    is_text = [[not _PLAIN.fullmatch(cell.strip()) for cell in row] for row in sample]
-    columns = enumerate(zip(*is_text, strict=False))
     text_columns: dict[int | str, Any] = {
-        i: lambda _: np.nan for i, cells in columns if all(cells) and len(lines) > 8
+        i: lambda _: np.nan
+        for i, cells in enumerate(zip(*sample, strict=False))
+        if len(lines) > 8 and not any(map(_PLAIN.fullmatch, cells))
     }
     separator = None if dialect.separator == " " else dialect.separator
     plain = lines

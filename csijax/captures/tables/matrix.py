@@ -108,7 +108,7 @@ def _time_first(table: Table, options: ReadOptions) -> tuple[Table, list[str]]:
     if axis is None and values.ndim == 2 and options.columns is not None:
         axis = 0
     if axis is None:
-        axis = _guess_time_axis(table, options)
+        axis = _guess_time_axis(table, options, has_index)
         notes += [f"Time runs along axis {axis} of the shape {values.shape}."] * (axis != 0)
     if not -values.ndim <= axis < values.ndim:
         raise InputError(f"An array of shape {values.shape} has no axis {axis} for `time_axis=`.")
@@ -122,7 +122,7 @@ def _time_first(table: Table, options: ReadOptions) -> tuple[Table, list[str]]:
     ), notes
 
 
-def _guess_time_axis(table: Table, options: ReadOptions) -> int:
+def _guess_time_axis(table: Table, options: ReadOptions, has_index: bool) -> int:
     shape, header = table.values.shape, table.header or []
     longest = max(shape)
     times = [name for name in header if columns.TIME.search(columns.key(name))]
@@ -139,10 +139,19 @@ def _guess_time_axis(table: Table, options: ReadOptions) -> int:
         if sum(columns.names_subcarriers([name]) for name in row_names) > shape[0] / 2:
             return 1
     is_usual = behaviour.is_usual(longest)
-    if len(shape) == 2 and not is_usual:
+    if len(shape) == 2 and shape[0] > 1:
         rows = behaviour.sample(table.values)
-        rows = rows[..., ~np.isnan(rows).all(axis=(0, 1))]
-        is_usual = pairs.are_raw(rows, options) and np.nanmax(rows % 1, axis=(0, 1))[-2] == 0
+        rows = rows[..., ~np.isnan(rows).any(axis=(0, 1))]
+        ends = table.values[:, [*range(min(3, longest)), -1]].real.T
+        # Across the subcarriers of a packet, a slope is shared by the packets beside it.
+        if (
+            0
+            < sum(metadata.rises_like_time(end[np.isfinite(end)]) for end in ends[int(has_index) :])
+            < 3 - has_index
+        ):
+            return 0
+        if pairs.are_raw(rows, options) and rows.shape[2] > 2 and pairs.alternate(rows[0]):
+            return 0
         is_usual = is_usual or behaviour.is_usual(len(behaviour.csi_columns(rows)))
     others = sorted(shape)[:-1]
     other_is_usual = behaviour.is_usual(others[-1])

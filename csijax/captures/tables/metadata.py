@@ -82,7 +82,7 @@ def find_time(fields: Fields, kept: np.ndarray) -> str | None:
             continue
         values = numbers(field[kept])
         values = values[np.isfinite(values)]
-        if len(values) and (is_named or _rises_like_time(values)):
+        if len(values) and (is_named or rises_like_time(values)):
             steps = np.diff(values)
             is_esp32 = key == ESP32_CLOCK and steps.any()
             ranks[name] = is_named, is_esp32, round(10 * np.sum(steps > 0) / len(values))
@@ -113,7 +113,7 @@ def show(name: str) -> str:
     return f"column {name}" if name.isdigit() else repr(name)
 
 
-def _rises_like_time(values: np.ndarray) -> bool:
+def rises_like_time(values: np.ndarray) -> bool:
     """Whether values rise, but neither count the rows nor step now and then, as labels do."""
     steps = np.diff(values)
     if len(steps) < 3 or (steps < 0).mean() > 0.02 or not (steps > 0).any():

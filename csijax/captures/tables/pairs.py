@@ -19,16 +19,22 @@ def are_raw(rows: np.ndarray, options: ReadOptions) -> bool:
     """Whether a `behaviour.sample` holds real and imaginary parts, as opposed to amplitudes."""
     if np.iscomplexobj(rows) or options.values is not None:
         return options.values == "pairs" and not np.iscomplexobj(rows)
-    values = rows[0][:, np.isfinite(rows[0]).all(axis=0)]
-    if values.shape[1] < _FEWEST_VALUES:
+    values = rows[0][:: 1 + len(rows[0]) // 48, np.isfinite(rows[0]).all(axis=0)]
+    if values.shape[1] < _FEWEST_VALUES or (
+        values.shape[1] < _FEWEST_WHOLE_VALUES and values.min() >= 0
+    ):
         return False
     is_whole = (values == np.round(values)).all(axis=0).mean() > 0.9
     if is_whole and values.shape[1] >= _FEWEST_WHOLE_VALUES:
         return _has_both_signs(_signed(values))
-    # Fractions of both signs are parts only if every second column continues the same curve.
-    lag_1, lag_2 = (np.median(behaviour.distances(values, lag)) for lag in (1, 2))
     each = (values,) if is_whole else (values[:, ::2], values[:, 1::2])
-    return all(map(_has_both_signs, each)) and bool(lag_2 < lag_1 / 2)
+    return all(map(_has_both_signs, each)) and alternate(values)
+
+
+def alternate(values: np.ndarray) -> bool:
+    """Whether columns continue the curve of the last but one, as pairs of parts do."""
+    lag_1, lag_2 = (np.median(behaviour.distances(values, lag)) for lag in (1, 2))
+    return bool(lag_2 < 0.8 * lag_1)
 
 
 def locate(rows: np.ndarray) -> np.ndarray:

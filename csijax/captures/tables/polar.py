@@ -31,7 +31,8 @@ def split_phases(
     rows = np.nan_to_num(behaviour.sample(table)[0], posinf=0, neginf=0)
     even, odd = slice(0, None, 2), slice(1, None, 2)
     for amplitudes, phases in () if is_odd else ((first, second), (even, odd), (second, first)):
-        if _are_phases(rows[:, phases]) and not _are_phases(rows[:, amplitudes]):
+        is_centred = 0.25 < np.mean(rows[:, amplitudes] < 0) < 0.75  # standardised, or parts
+        if not is_centred and _are_phases(rows[:, phases]) and not _are_phases(rows[:, amplitudes]):
             return table[:, amplitudes], table[:, phases]
     # In UT-HAR's layout, any angles will do unless they rise and fall with the amplitudes.
     if kind or (has_time and half == 3 * _INTEL_SUBCARRIERS and _are_apart(rows, half)):
@@ -121,9 +122,21 @@ def _are_decibels(amplitudes: np.ndarray, phases: np.ndarray | None, name: str) 
         for is_decibels, power in (False, values**2), (True, 10 ** (values / 10)):
             if np.mean((np.abs(power - np.round(power)) < 0.1) & (power > 4)) > 0.7 < np.ptp(power):
                 return is_decibels
+    if _steps_are_whole(10 ** (rows[0, :, :_INTEL_SUBCARRIERS] / 10)):
+        return True
     usable = (np.isfinite(rows) & (rows != 0)).mean(axis=(0, 1)) > 0.8
     rows = rows[..., usable]
     return _noise_falls_with_level(rows[:, np.isfinite(rows).all(axis=(0, 2))])
+
+
+def _steps_are_whole(power: np.ndarray) -> bool:
+    """Whether powers differ by multiples of one step, as raw ones do that are scaled by packet."""
+    steps = np.diff(np.sort(power, axis=1), axis=1)
+    steps[~(steps > 1e-5 * np.median(power, axis=1, keepdims=True))] = np.inf
+    steps /= steps.min(axis=1, keepdims=True, initial=np.inf)
+    counted = (steps > 1.5) & (steps < 100)  # in larger ones, rounding errors add up
+    is_off = counted & (np.abs(steps - np.round(steps)) > 0.05)
+    return bool(np.mean((counted.sum(axis=1) >= 8) & ~is_off.any(axis=1)) > 0.2)
 
 
 def _noise_falls_with_level(rows: np.ndarray) -> bool:
@@ -143,9 +156,10 @@ def _noise_falls_with_level(rows: np.ndarray) -> bool:
     over_time = within_packets - within_packets.mean(axis=0)
     # On linear amplitudes, weak edge subcarriers give a slope of up to one over the mean level.
     least = max(0.3 * _NEPERS_PER_DECIBEL, 0.9 / max(levels.mean(), 1e-9))
-    for level in within_packets, over_time:
+    # A quiet room leaves little to measure over time, so only the first must be significant.
+    for level, errors in (within_packets, 4), (over_time, 0):
         energy = np.sum(level**2) + 1e-30
         slope, error = -np.sum(level * log_noise) / energy, log_noise.std() / np.sqrt(energy)
-        if not max(least, 4 * error) < slope < 3 * _NEPERS_PER_DECIBEL:
+        if not max(least, errors * error) < slope < 3 * _NEPERS_PER_DECIBEL:
             return False
     return True

@@ -67,15 +67,15 @@ def parse(text: str, options: ReadOptions) -> Capture:
     ):
         values, header = values[:, :-1], header and header[:-1]  # a separator ends each row
     table = matrix.Table(values, "table", header=header, cells=cells, damage=_DAMAGE)
-    return matrix.to_capture(dataclasses.replace(table, time_axis=0) if ragged else table, options)
+    return matrix.to_capture(table, options)
 
 
 def split_lines(text: str) -> list[str]:
     """The lines that hold more than separators."""
-    lines = text.splitlines() if max(map(text.count, "\r\n")) <= _MOST_ROWS else None
-    if lines is None:
+    if len(text) > _MOST_ROWS and max(map(text.count, "\r\n")) > _MOST_ROWS:
         raise InputError(f"The table has more than {_MOST_ROWS:,} rows. Split it, or save .npy.")
-    return [line for line in lines if line.strip(SEPARATORS + '"')]
+    padding = SEPARATORS + '"'
+    return [line for line in text.splitlines() if line.strip(padding)]
 
 
 def _sample(lines: list[str]) -> list[str]:
