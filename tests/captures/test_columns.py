@@ -1,6 +1,7 @@
 """One rule for the columns of tables, arrays and JSON lines."""
 
 import json
+import re
 
 import h5py
 import numpy as np
@@ -280,3 +281,27 @@ def test_matlab_7_3(tmp_path):
     capture = read(b"MATLAB 7.3 MAT-file".ljust(512) + path.read_bytes()[512:])
     np.testing.assert_allclose(capture.csi[..., 0], csi.transpose(0, 2, 1), atol=1e-4)
     np.testing.assert_allclose(capture.times, TIMES)
+
+
+def test_standardised_amplitudes_are_taken_as_they_are():
+    for seed in range(10):
+        amplitudes = abs(channel(seed=seed))
+        scores = (amplitudes - amplitudes.mean(axis=0)) / amplitudes.std(axis=0)
+        np.testing.assert_allclose(flat(read(csv(scores))), scores, atol=1e-6)
+
+
+def test_a_bad_cell_beside_a_column_of_dates_costs_only_its_row():
+    dates = pd.date_range("2024-03-05", periods=PACKETS, freq="20ms", name="time")
+    frame = pd.DataFrame(abs(channel()), dates, dtype=object)
+    frame.iloc[50, 3] = "#N/A"
+    capture = read(frame.to_csv())
+    assert capture.dropped == {"cut or not finite": 1}
+    np.testing.assert_allclose(capture.times, np.delete(TIMES, 50), atol=1e-6)
+
+
+@pytest.mark.parametrize("negative", [r"(\1)", r"\1-"])
+def test_negative_numbers_as_accountants_write_them(negative):
+    csi, values = buffers()
+    np.testing.assert_array_equal(
+        flat(read(re.sub(r"-(\d+)", negative, csv(values).decode()))), csi
+    )

@@ -160,3 +160,28 @@ def test_a_log_with_other_columns_reads_the_same(edit):
     capture = parse(clean.decode().replace(*edit).encode())
     np.testing.assert_array_equal(capture.csi, parse(clean).csi)
     np.testing.assert_allclose(capture.times, parse(clean).times, atol=1e-6)
+
+
+def test_weak_twelve_bit_values():
+    csi = synthetic.random_csi(26, limit=9)
+    values = np.array([*esp32_values(csi), 0], "<i2").view(np.int8).tolist()
+    capture = parse(esp32_row(values, 1, "wifi6", flag=0).encode())
+    np.testing.assert_array_equal(capture.csi.ravel(), csi)
+
+
+@pytest.mark.parametrize(
+    ("radio", "fields", "tones", "taken"),
+    [
+        ("11,1,7,1,1,1,0,0", [FFT_128], HT40, [1]),
+        ("11,1,7,1,1,1,0,1", [FFT_121, FFT_121], HT40, [1, 2]),
+        ("11,1,7,0,1,1,0,1", [FFT_64, FFT_64], HT20, [1, 2]),
+        ("11,0,0,0,0,0,0,0", [FFT_64, FFT_64], LEGACY, [1]),
+    ],
+    ids=["40 MHz alone", "40 MHz STBC alone", "20 MHz STBC alone", "a legacy frame"],
+)
+def test_a_rows_columns_say_which_fields_it_has(radio, fields, tones, taken):
+    values = esp32_values(np.concatenate(labelled(fields, tones)))
+    row = esp32_row(values, 1, "classic", flag=0).replace("11,1,7,0,1,1,0,0", radio)
+    np.testing.assert_array_equal(
+        parse(row.encode()).csi[0, :, 0], tones[:, None] + 1j * np.array(taken)
+    )

@@ -99,7 +99,7 @@ def _trimmed_mean(values: np.ndarray) -> np.ndarray:
 
 def _upper_quartile(values: np.ndarray) -> float:
     """What is typical of the subcarriers, even if they are only a third of the columns."""
-    return float(np.sort(values)[3 * len(values) // 4])
+    return float(np.sort(values)[3 * len(values) // 4]) if len(values) else 0.0
 
 
 def _unlike_csi(rows: np.ndarray) -> np.ndarray:

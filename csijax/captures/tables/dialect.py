@@ -1,8 +1,10 @@
 """How a text table writes its cells: separators, decimal marks, quotes and dates."""
 
+import contextlib
 import csv
 import dataclasses
 import datetime
+import itertools
 import re
 import unicodedata
 from typing import Any
@@ -13,6 +15,7 @@ from csijax.errors import InputError
 
 SEPARATORS = "\t;|, "
 _FEWEST_BULK_ROWS = 4
+_MOST_BOXED_VALUES = 2_000_000  # as Python floats, which take four times the memory
 _LIST = re.compile(r"(?:[-+(]*\d[\d.ej+-]*+\)?[,;\s]+){23}")
 _NUMBER = re.compile(r"[-+−(]?([.,]?\d[\d.,'\u2019\s]*(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
 _COMPLEX = re.compile(r"j(?<=\dj)")
@@ -20,6 +23,8 @@ _PLAIN = re.compile(r"\s*[-+−(]*([.,]?\d[\d.,'\u2019\sEeij)+−-]*|(?i:nan|inf
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d.*")
 # Any other date is passed over, since its day and month may be in either order.
 _TIME_OF_DAY = re.compile(r"(?i)(?:.{1,30} )?(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)\s?([ap]m)?")
+_ACCOUNTING = re.compile(r"\(([\d.,]+)\)|([\d.,]+)-")  # negative numbers, as (8) or 8-
+_MILLIONS = re.compile(r"-?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})+")  # its marks cannot be decimal
 _GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}([,'\u2019\s]\d{3})+(\.\d*)?"),
     ",": re.compile(r"[-+]?[1-9]\d{0,2}([.'\u2019\s]\d{3})+(,\d*)?"),
@@ -46,10 +51,14 @@ class Dialect:
         if self.decimal == "." and cell.removeprefix("-").replace(".", "", 1).isdecimal():
             return float(cell)
         cell = unicodedata.normalize("NFKC", cell).strip().replace("−", "-")
+        if negative := _ACCOUNTING.fullmatch(cell):
+            cell = f"-{negative[1] or negative[2]}"
         try:
             if ":" in cell:
                 return _date_seconds(cell)
-            if _GROUPED[self.decimal].fullmatch(cell):
+            if _MILLIONS.fullmatch(cell):
+                cell = re.sub("[.,]", "", cell)
+            elif _GROUPED[self.decimal].fullmatch(cell):
                 cell = re.sub(rf"[^-\d{self.decimal}]", "", cell)
             elif self.decimal == "," and "." in cell:
                 return np.nan
@@ -102,7 +111,7 @@ def _split_at_decimal_commas(rows: list[list[str]]) -> bool:
 def _decimal_mark(cells: list[str]) -> str:
     if not any("," in cell for cell in cells):
         return "."
-    numbers = [cell for cell in cells if _NUMBER.fullmatch(cell)]
+    numbers = [cell for cell in cells if _NUMBER.fullmatch(cell) and not _MILLIONS.fullmatch(cell)]
     votes = {
         mark: sum(mark in cell and not _GROUPED[other].fullmatch(cell) for cell in numbers)
         for mark, other in (".,", ",.")
@@ -121,7 +130,16 @@ def parse_rows(lines: list[str], dialect: Dialect, width: int, ragged: bool = Fa
 
     A row of another width is all NaN, except that with `ragged` a shorter one is padded.
     """
-    sample = [dialect.split(line)[:width] for line in lines[:: max(1, len(lines) // 2)]]
+    if dialect == Dialect(",") and len(lines) * width < _MOST_BOXED_VALUES:
+        import msgspec  # only now, as no other format needs it
+
+        # Plain numbers between commas are also JSON, which is read twice as fast as NumPy reads.
+        with contextlib.suppress(ValueError, msgspec.DecodeError):
+            parsed = msgspec.json.decode(f"[[{'],['.join(lines)}]]", type=list[list[float]])
+            if len(parsed) == len(lines) and set(map(len, parsed)) == {width}:
+                flat = itertools.chain.from_iterable(parsed)
+                return np.fromiter(flat, float, len(lines) * width).reshape(-1, width)
+    sample = [dialect.split(line)[:width] for line in lines[:: max(1, len(lines) // 3)][:3]]
     dtype: type = complex if _COMPLEX.search(lines[len(lines) // 2]) else float
     # NumPy reads the numbers. Columns of text, at which it would stop, are passed over.
     text_columns: dict[int | str, Any] = {
@@ -161,6 +179,7 @@ def parse_rows(lines: list[str], dialect: Dialect, width: int, ragged: bool = Fa
                     if dtype is float and numbers.imag.any():
                         table, dtype = table.astype(complex), complex
                     table[row, : len(numbers)] = numbers if dtype is complex else numbers.real
+    table[:, list(text_columns)] = np.nan
     return table
 
 

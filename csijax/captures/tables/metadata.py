@@ -82,8 +82,10 @@ def find_time(fields: Fields, kept: np.ndarray) -> str | None:
             continue
         values = numbers(field[kept])
         values = values[np.isfinite(values)]
-        if len(values) and (is_named or rises_like_time(values)):
-            steps = np.diff(values)
+        steps = np.diff(values)
+        # A name like "airtime" belongs to a duration, which falls as often as it rises.
+        is_clock = np.sum(steps < 0) <= max(1, np.sum(steps > 0) / 3)
+        if len(values) and is_clock and (is_named or rises_like_time(values)):
             is_esp32 = key == ESP32_CLOCK and steps.any()
             ranks[name] = is_named, is_esp32, round(10 * np.sum(steps > 0) / len(values))
     return max(ranks, key=lambda name: ranks[name], default=None)
