@@ -40,7 +40,7 @@ def _grouped(texts: Mapping[str, str]) -> list[list[str]]:
     """The keys of `texts`, grouped where the texts differ only in numbers and in file names."""
     groups = collections.defaultdict(list)
     for key, text in texts.items():
-        groups[re.sub(r"\S*[\d/]\S*", "", text)].append(key)
+        groups[" ".join(word for word in text.split() if not re.search(r"[\d/]", word))].append(key)
     return list(groups.values())
 
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import os
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from csijax.datasets.stacked import read_stacked
 from csijax.datasets.storage import shards
 from csijax.datasets.storage.index import Index, write_index
 from csijax.datasets.storage.staging import staged
-from csijax.errors import InputError
+from csijax.errors import InputError, wrong_type
 from csijax.files import PathLike
 
 _logger = logging.getLogger(__name__)
@@ -86,6 +87,8 @@ def parse_arguments(source: PathLike, **arguments: Any) -> tuple[ReadSettings, L
     def take(*names: str) -> dict[str, Any]:
         return {name: arguments.pop(name) for name in names if name in arguments}
 
+    if not isinstance(source, str | os.PathLike):
+        raise wrong_type("source", source, "a folder or an .npz file (for arrays see Dataset)")
     labels = take("dataset", "pattern", "manifest", "label_file", "numbered_classes")
     settings = ReadSettings(Path(source), **take("rate", "window", "trim"), options=arguments)
     return settings, Labelling(**labels, label_column=arguments.get("label_column"))

@@ -58,7 +58,9 @@ def describe_dataset(index: Index, has_labels: bool = True) -> str:
     facts = [("recordings", f"{len(entries):,}" + (" (simulated)" if index.simulated else ""))]
     if index.window:
         captures = len({entry.recording.capture for entry in entries})
-        facts.append(("windows", f"{index.window:g} s, cut from {captures:,} captures"))
+        facts.append(
+            ("windows", f"{index.window:g} s, cut from {captures:,} capture{'s' * (captures > 1)}")
+        )
     if has_labels and not entries[0].recording.subject:
         facts.append(("people", "nobody is named, so no score can be for new people"))
     kinds = collections.Counter(entry.kind for entry in entries).most_common()

@@ -16,7 +16,7 @@ from csijax.datasets.labels.typed_table import MAX_TABLE_BYTES
 from csijax.datasets.names import as_name, fold
 from csijax.errors import InputError
 
-_HEADINGS = {"label", "labels", "activity", "class", "annotation", "y"}
+_HEADINGS = {"label", "labels", "activity", "class", "annotation"}
 
 
 def pair_label_files(listing: Listing, template: str) -> None:
@@ -34,7 +34,7 @@ def pair_label_files(listing: Listing, template: str) -> None:
     def is_label_file(path: str) -> bool:
         return fnmatch.fnmatchcase(fold(posixpath.basename(path)), fold(template))
 
-    # A template such as *.txt beside .csv captures, or *_labels.csv, must not pair label files.
+    # A pattern may have matched the label files too.
     captures = [file for file in listing.files if not is_label_file(file.path)]
     listing.unused |= {f.path: "" for f in listing.files if is_label_file(f.path)}
     for path in filter(is_label_file, list(listing.unused)):
@@ -69,19 +69,19 @@ def read_packet_labels(path: Path) -> np.ndarray:
             values, inverse = np.unique(np.load(path).ravel(), return_inverse=True)
             return np.array([as_name(value) for value in values])[inverse]
         lines = re.sub(r"\r+\n?", "\n", read_text(path)).splitlines()
-        delimiter = max(",;\t", key="".join(lines[:20]).count)
+        delimiter = max(",;\t", key="".join(lines[:200]).count)
         rows = list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
     except (ValueError, EOFError, csv.Error) as error:
         reason = str(error).replace(str(path), path.name)
         raise InputError(f"its label file cannot be read: {reason}") from None
     if len(rows) == 1:
         return np.char.strip(rows[0])
-    header = [fold(cell) for cell in rows[0]] if rows else []
-    named = [column for column, heading in enumerate(header) if heading in _HEADINGS]
     width = max((n + 1 for row in rows[:1000] for n, cell in enumerate(row) if cell), default=1)
-    if not named and width > 2:
-        raise InputError(f"its label file has {width} columns; head the right one 'label'")
     # Of two columns without headings, the first is a packet number or a time.
-    column = named[0] if named else width - 1
-    cells = [row[column] if len(row) > column else "" for row in rows[bool(named) :]]
-    return np.char.strip(np.array(cells, str))
+    cells = ((line, n, cell) for line, row in enumerate(rows[:20]) for n, cell in enumerate(row))
+    line, column = next((at for *at, cell in cells if fold(cell) in _HEADINGS), (-1, width - 1))
+    if line < 0 and width > 2:
+        raise InputError(f"its label file has {width} columns; head the right one 'label'")
+    # In a single column, an empty line is a packet without a label.
+    rows = [row for row in rows[line + 1 :] if width == 1 or "".join(row).strip()]
+    return np.char.strip(np.array([row[column] if len(row) > column else "" for row in rows], str))

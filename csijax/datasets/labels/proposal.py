@@ -14,7 +14,7 @@ _SAMPLE = 500
 _PERSON = "user|subject|subj|sub|person|volunteer|participant"
 # For each field, the start of a word that gives it away.
 _HINTS = {
-    "subject": rf"({_PERSON})|[psu]\d+$",
+    "subject": rf"({_PERSON})(\d+|[a-z]?)$|[psu]\d+$",
     "label": "walk|sit|stand|fall|run|wave|empty|still|jump|squat|lie|clap|push|bend|idle|swipe",
     "room": r"\w*room|lab\b|office|kitchen|hall|corridor|home|env",
     "day": r"\w*day|session|20\d\d-?\d\d-?\d\d$",
