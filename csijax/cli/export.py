@@ -1,7 +1,8 @@
 """usage: csijax export RUN --out FOLDER
 
-Writes the weights as safetensors, and preprocessing and model as one jax.export artefact, which
-runs wherever JAX does. FOLDER/export.json describes its input and names the classes.
+Writes the weights as safetensors, and preprocessing and model as one jax.export artefact for CPU,
+GPU and TPU. It loads under JAX from 0.10.0 up to six months newer than the JAX that exports it.
+FOLDER/export.json describes its input, names the classes and states those versions.
 """
 
 from absl import flags as absl_flags
@@ -26,5 +27,7 @@ def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
 
     description = export(folder, flags.out, **options)
     print(f"{flags.out}/{ARTEFACT_FILE} gives (batch, class) probabilities from")
-    for own in description["inputs"]:
-        print(f"  {own['name']}: {own['dtype']} ({', '.join(map(str, own['shape']))})")
+    for argument in description["inputs"]:
+        shape = ", ".join(map(str, argument["shape"]))
+        print(f"  {argument['name']}: {argument['dtype']} ({shape})")
+    print(f"It loads under {description['loads_under']}.")

@@ -11,6 +11,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import safetensors.numpy
+from jax.interpreters import mlir
+from jaxlib.mlir import ir
+from jaxlib.mlir.dialects import stablehlo
 
 from csijax.captures.gaps import close_gaps, holds_signal
 from csijax.config import Config
@@ -29,6 +32,8 @@ FORMAT_VERSION = 1
 ARTEFACT_FILE = "model.jax"
 DESCRIPTION_FILE = "export.json"
 PLATFORMS = ("cpu", "cuda", "rocm", "tpu")
+OLDEST_JAX = "0.10.0"
+_OLDEST_STABLEHLO = "1.15.0"  # which that JAX reads
 
 _Score = Callable[[jax.Array], jax.Array]
 
@@ -60,6 +65,7 @@ def export(
     predictor = load_predictor(run, fold, config)
     with staged_folder(Path(out)) as folder:
         exported, inputs = export_predictor(predictor)
+        exported, oldest_jax = _for_older_jax(exported)
         (folder / ARTEFACT_FILE).write_bytes(exported.serialize())
         arrays = predictor.scorer.arrays
         weights = {name: np.asarray(array, order="C") for name, array in arrays.items()}
@@ -71,6 +77,8 @@ def export(
             **_circumstances(predictor),
             "platforms": list(exported.platforms),
             "jax": jax.__version__,
+            "loads_under": f"jax {oldest_jax} to {jax.__version__}, and the releases of the six "
+            "months after that",
         }
         write_json(folder / DESCRIPTION_FILE, description)
     return description
@@ -111,6 +119,20 @@ def export_predictor(predictor: Predictor) -> tuple[jax.export.Exported, list[di
     with jax.default_matmul_precision("highest"):  # Accelerators would round more than a CPU.
         exported = jax.export.export(jax.jit(probabilities), platforms=PLATFORMS)(*arguments)
     return exported, list(map(vars, inputs))
+
+
+def _for_older_jax(exported: jax.export.Exported) -> tuple[jax.export.Exported, str]:
+    """The artefact in an older StableHLO if it can be, and the oldest JAX that then loads it.
+
+    JAX itself writes a StableHLO that is only four weeks old.
+    """
+    with mlir.make_ir_context():
+        module = ir.Module.parse(exported.mlir_module())
+        try:
+            code = stablehlo.serialize_portable_artifact(module, _OLDEST_STABLEHLO, True)
+        except ValueError:  # A user's network has a newer operation.
+            return exported, jax.__version__
+    return dataclasses.replace(exported, mlir_module_serialized=code), OLDEST_JAX
 
 
 def score_packets(

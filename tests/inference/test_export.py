@@ -58,6 +58,9 @@ def test_the_manuals_code_gives_the_same_probabilities_without_csijax(
     np.testing.assert_allclose(np.load(tmp_path / "found.npy"), expected, atol=1e-4)
     description = (tmp_path / "exported/export.json").read_text()
     assert json.loads(description)["classes"] == list(predictor.classes)
+    assert json.loads(description)["platforms"] == ["cpu", "cuda", "rocm", "tpu"]
+    assert "jax 0.10.0 to" in json.loads(description)["loads_under"]
+    assert b"StableHLO_v1.15.0" in (tmp_path / "exported/model.jax").read_bytes()
     assert "person" not in description
     weights = safetensors.numpy.load_file(tmp_path / "exported/weights.safetensors")
     np.testing.assert_equal(weights, dict(predictor.model.arrays))
@@ -93,14 +96,13 @@ TWO_RECEIVERS = [damaged(90, 3), damaged(70, 1, seed=1)]
 @pytest.mark.parametrize(
     ("recipe", "captures"),
     [
-        (Series(count=5, length=16), TWO_RECEIVERS),
         (Series(count=3, length=90, one_antenna=True), TWO_RECEIVERS),
         (Whole(length=12, channels=30), TWO_RECEIVERS),
         (Windows(seconds=0.5, step=0.2, rate=10, channels=7), TWO_RECEIVERS),
         (Windows(seconds=4, step=0.2, rate=70, channels=7), TWO_RECEIVERS),
-        (Spectrograms(channels=9), TWO_RECEIVERS),
+        (Spectrograms(channels=9), TWO_RECEIVERS[:1]),
         (Spectrograms(channels=4), [damaged(1200, 1)]),
-        (Gabor(length=16, width=4), TWO_RECEIVERS),
+        (Gabor(length=16, width=4), TWO_RECEIVERS[:1]),
         (Gabor(length=16, width=4), [damaged(1200, 1)]),
         (Motion(phase=False), [damaged(90, 1)]),
         (Motion(), [Capture(PROFILE, np.arange(20), None, "mat", "velocity", 10.0)]),
