@@ -29,8 +29,8 @@ class ReadOptions:
         time_column: The column (or the .mat or .npz variable) that holds the timestamps.
         time_unit: Their unit: "s", "ms", "us", "ns" or "days".
         label_column: The column (or the .mat or .npz variable) with a label for each packet.
-        values: What a table or array holds, where that is misjudged: "amplitudes" (taken as they
-            are), "decibels", "polar" (amplitudes, then as many phases) or "pairs" (raw parts).
+        values: What a table or array holds, where that is misjudged: "amplitudes" (linear),
+            "decibels", "polar" (amplitudes, then as many phases) or "pairs" (raw parts).
         node: The receiving node to keep, where a column names several. Default: the lowest.
     """
 

@@ -1,5 +1,6 @@
 """One rule for the columns of tables, arrays and JSON lines."""
 
+import base64
 import json
 import re
 
@@ -88,6 +89,14 @@ def test_a_table_without_csi_is_refused():
     table = np.c_[TIMES, OTHERS["rssi"], OTHERS["label 0"], OTHERS["temperature"]]
     with pytest.raises(InputError, match=r"1 of its 4 columns .* \(heat\).*`columns=`"):
         read(csv(table, "time,rssi,channel,heat"))
+    with pytest.raises(InputError, match="doubtful that it holds CSI"):
+        read(csv(np.c_[np.tile(np.arange(20), (PACKETS, 1)), table]))
+
+
+def test_amplitudes_as_numpy_prints_them_over_several_lines():
+    amplitudes = abs(channel())
+    capture = read(pd.DataFrame({"time": TIMES, "csi": list(amplitudes)}).to_csv())
+    np.testing.assert_allclose(flat(capture), amplitudes, rtol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -173,6 +182,10 @@ def test_raw_pairs_in_any_container(order):
         lists.to_csv().replace('"', ""),
         lists.to_csv().replace(", ", " ").replace('"[', "").replace(']"', ""),
         lists.assign(csi=list(values)).to_csv(),
+        lists.assign(csi=[row.astype("i1").tobytes().hex() for row in values]).to_csv(),
+        lists.assign(csi=[base64.b64encode(row.astype("i1")).decode() for row in values]).to_csv(),
+        lists.assign(csi=list(values.reshape(PACKETS, 64, 2))).to_csv(),
+        lists.assign(csi=list(values.astype(float))).to_csv(),
         lists.to_json(orient="records", lines=True),
         lists.to_json(orient="records", indent=1),
         json.dumps(lists.to_dict("list")),

@@ -77,12 +77,17 @@ def select(
     if pairs.are_raw(rows, options):
         return named if is_named_csi else Selection(chosen[pairs.locate(rows)].tolist())
     chosen = chosen[behaviour.csi_columns(rows, by_distance=not is_named_csi)]
-    is_doubtful = not is_series and 2 * len(chosen) < len(keys)
-    if not len(chosen) or (is_doubtful and len(chosen) < FEWEST_SUBCARRIERS):
+    # A radio's header fields without its CSI are few, or mostly constant.
+    is_few = len(chosen) < FEWEST_SUBCARRIERS and 2 * len(chosen) < len(keys)
+    moves = np.asarray((rows != rows[0, 0]).any(axis=(0, 1)))
+    is_still = 0 < 2 * moves.sum() < len(moves) and 2 * moves.sum() < len(chosen)
+    is_doubtful = is_few or (is_still and not behaviour.is_usual(len(chosen)))
+    if not len(chosen) or (is_doubtful and not is_series):
         raise InputError(
-            f"{len(chosen)} of its {len(keys)} columns behave like subcarriers"
+            f"It is doubtful that it holds CSI: only {len(chosen)} of its {len(keys)} columns may "
+            "be subcarriers"
             + (f" ({some_of(names[i] or i for i in chosen)})" if len(chosen) else "")
-            + ". If it holds CSI, name those columns with `columns=`."
+            + ". If they are, name them with `columns=`."
         )
     return Selection(chosen.tolist())
 

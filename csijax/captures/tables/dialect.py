@@ -17,6 +17,7 @@ SEPARATORS = "\t;|, "
 _FEWEST_BULK_ROWS = 4
 _MOST_BOXED_VALUES = 2_000_000  # as Python floats, which take four times the memory
 _LIST = re.compile(r"(?:[-+(]*\d[\d.ej+-]*+\)?[,;\s]+){23}")
+ENCODED = re.compile(r"[0-9A-Za-z+/]{96,}={0,2}")  # bytes in hexadecimal or Base64
 _NUMBER = re.compile(r"[-+−(]?([.,]?\d[\d.,'\u2019\s]*(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
 _COMPLEX = re.compile(r"j(?<=\dj)")
 _PLAIN = re.compile(r"\s*[-+−(]*([.,]?\d[\d.,'\u2019\sEeij)+−-]*|(?i:nan|inf)\s*)")
@@ -74,7 +75,7 @@ def is_number(cell: str) -> bool:
 
 def is_list(cell: str) -> bool:
     """Whether a cell holds a whole packet's numbers."""
-    return len(cell) > 46 and bool(_LIST.match(cell.strip()))
+    return len(cell) > 46 and bool(_LIST.match(cell.strip()) or ENCODED.fullmatch(cell.strip()))
 
 
 def find_dialect(sample: list[str]) -> Dialect:
@@ -159,7 +160,9 @@ def parse_rows(lines: list[str], dialect: Dialect, width: int, ragged: bool = Fa
         rows = pending.pop()
         some = [plain[row] for row in rows] if len(rows) < len(lines) else plain
         try:
-            values = np.loadtxt(some, dtype, None, separator, text_columns, ndmin=2, quotechar='"')
+            values: np.ndarray = np.loadtxt(
+                some, dtype, None, separator, text_columns, ndmin=2, quotechar='"'
+            )
         except ValueError:
             values = np.zeros((0, 0))
         if len(values) == len(rows) and (
@@ -179,7 +182,7 @@ def parse_rows(lines: list[str], dialect: Dialect, width: int, ragged: bool = Fa
                     if dtype is float and numbers.imag.any():
                         table, dtype = table.astype(complex), complex
                     table[row, : len(numbers)] = numbers if dtype is complex else numbers.real
-    table[:, list(text_columns)] = np.nan
+    table[:, list(map(int, text_columns))] = np.nan
     return table
 
 

@@ -108,7 +108,7 @@ def _time_first(table: Table, options: ReadOptions) -> tuple[Table, list[str]]:
     if axis is None and values.ndim == 2 and options.columns is not None:
         axis = 0
     if axis is None:
-        axis = _guess_time_axis(table, options, has_index)
+        axis = _guess_time_axis(table, options, bool(has_index))
         notes += [f"Time runs along axis {axis} of the shape {values.shape}."] * (axis != 0)
     if not -values.ndim <= axis < values.ndim:
         raise InputError(f"An array of shape {values.shape} has no axis {axis} for `time_axis=`.")
@@ -236,7 +236,8 @@ def _decode(
         return (_four_axes(values) if subcarriers is None else values), subcarriers
     if np.iscomplexobj(values):
         return _four_axes(values), None
-    if values.ndim == 2 and phases is None:
+    is_settled = options.columns is not None and options.values == "amplitudes"
+    if values.ndim == 2 and phases is None and not is_settled:
         values, phases = polar.split_phases(values, options.values, has_time)
     if values.ndim > 2:
         values, phases = _four_axes(values), None if phases is None else _four_axes(phases)

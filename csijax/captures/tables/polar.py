@@ -26,7 +26,7 @@ def split_phases(
     first, second = slice(half), slice(half, None)
     if kind == "polar" and is_odd:
         raise InputError(f"{table.shape[1]} columns cannot be amplitudes and as many phases.")
-    if kind not in (None, "polar") or (not kind and half < columns.FEWEST_SUBCARRIERS):
+    if kind != "polar" and half < columns.FEWEST_SUBCARRIERS:
         return table, None
     rows = np.nan_to_num(behaviour.sample(table)[0], posinf=0, neginf=0)
     even, odd = slice(0, None, 2), slice(1, None, 2)
@@ -35,9 +35,11 @@ def split_phases(
         if not is_centred and _are_phases(rows[:, phases]) and not _are_phases(rows[:, amplitudes]):
             return table[:, amplitudes], table[:, phases]
     # In UT-HAR's layout, any angles will do unless they rise and fall with the amplitudes.
-    if kind or (has_time and half == 3 * _INTEL_SUBCARRIERS and _are_apart(rows, half)):
+    if kind == "polar" or (
+        has_time and table.shape[1] == 6 * _INTEL_SUBCARRIERS and _are_apart(rows, half)
+    ):
         return table[:, first], table[:, second]
-    if _turn(rows):
+    if not kind and _turn(rows):
         raise InputError(
             "The values fill one turn of a circle, so they seem to be phases. Save the amplitudes "
             "too, or take them as they are with `values='amplitudes'`."

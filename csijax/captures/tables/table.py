@@ -10,6 +10,7 @@ from csijax.captures.capture import Capture
 from csijax.captures.options import ReadOptions
 from csijax.captures.tables import behaviour, columns, matrix, metadata, pairs, variables
 from csijax.captures.tables.dialect import (
+    ENCODED,
     SEPARATORS,
     Dialect,
     find_dialect,
@@ -19,21 +20,20 @@ from csijax.captures.tables.dialect import (
 )
 from csijax.errors import InputError
 
-_MOST_ROWS, _MOST_CELLS = 5_000_000, 100_000_000
+_MOST_ROWS, _MOST_CELLS = 5_000_000, variables.MOST_VALUES
 _LONGEST_LINE = 1_000_000
 _SHORTEST_BUFFER, _LONGEST_BUFFER = 100, 612
 _SAMPLE_ROWS = 8
 _COMMENT = re.compile(r"^[#%]+ ")
 _ROUND_LIST = re.compile(r"\([-\d\s.,]{50}")
+_LIST_START = re.compile(r"\[[-+\d\s.,;ejnaNul()\[\]]{40}|" + _ROUND_LIST.pattern)
 _BUFFER_NAME = re.compile(r"(raw_?)?(csi|data|iq)(_?(data|raw|values))?")
 _DAMAGE = "cut or not finite"
 
 
 def parse(text: str, options: ReadOptions) -> Capture:
     lines = split_lines(text)
-    if any(
-        re.search(r"\[[^\]]{40}|\[\[", line) or _ROUND_LIST.search(line) for line in _sample(lines)
-    ):
+    if _LIST_START.search("\n".join(lines[len(lines) // 2 :][:64])[: 1 << 14]):
         lines = split_lines(_quote_lists(text))
     sample = _sample(lines)
     dialect = find_dialect(sample)
@@ -60,12 +60,9 @@ def parse(text: str, options: ReadOptions) -> Capture:
         found = ["".join(dialect.split(line)[column : column + 1]) for line in lines]
         return _strings(found, dialect)
 
-    if (
-        width > 1
-        and not (header and header[-1])
-        and not "".join(row[-1] for row in rows if row).strip()
-    ):
-        values, header = values[:, :-1], header and header[:-1]  # a separator ends each row
+    ends_in_separator = width > 1 and not "".join(row[-1] for row in rows if row).strip()
+    if ends_in_separator and not (header and header[-1]):
+        values, header = values[:, :-1], header and header[:-1]
     table = matrix.Table(values, "table", header=header, cells=cells, damage=_DAMAGE)
     return matrix.to_capture(table, options)
 
@@ -104,12 +101,10 @@ def _quote_lists(text: str) -> str:
     if _ROUND_LIST.search(text[len(text) // 2 :][: 1 << 16]):
         text = text.replace("(", "[").replace(")", "]")
     if "[[" in text:
-        text = (
-            re.sub(r"(?<=\d)\](,? ?)\[(?=[-\d ])", ",", text).replace("[[", "[").replace("]]", "]")
-        )
-    # NumPy breaks a long array over several lines.
-    if "\n " in text:
-        text = re.sub(r"(?<=[\d.,)])\r?\n (?=[^\[\n]*[\d.)\]]\"?(\r?\n |(?<=[\]\"])))", " ", text)
+        text = re.sub(r"(?<=[\d. ])\](, ?|\r?\n )\[(?=[-\d ])", r"\1", text)
+        text = text.replace("[[", "[").replace("]]", "]")
+    if "\n " in text:  # NumPy breaks a long array over several lines
+        text = re.sub(r"\[[^\[\]]*\]", lambda match: " ".join(match[0].split()), text)
     return text.replace('"[', "[").replace(']"', "]").replace("[", '"').replace("]", '"')
 
 
@@ -182,6 +177,8 @@ def _parse_lists(
                 f"The CSI is a list in one cell. Use `columns={names[list_columns[0]]!r}`."
             )
         options = dataclasses.replace(options, columns=None, variable=names[chosen[0]])
+    if header or width > 1:  # the list is all CSI, unless it is the whole row
+        options = dataclasses.replace(options, columns=":")
     table = variables.to_table(arrays, options, "esp32" if is_esp32 else "table")
     return matrix.to_capture(dataclasses.replace(table, time_axis=0, damage=_DAMAGE), options)
 
@@ -190,6 +187,8 @@ def _parse_buffers(cells: tuple[str, ...], options: ReadOptions) -> np.ndarray:
     """(row, value) from lists of numbers, padded with NaN."""
     lines = [cell.strip(SEPARATORS) or "nan" for cell in cells]
     sample = _sample(lines)
+    if ENCODED.fullmatch(max(sample, key=len)):
+        return variables.stack(lines, options)
     dialect = Dialect(next((s for s in ";," if s in max(sample, key=len)), " "))
     width = collections.Counter(len(dialect.split(line)) for line in sample).most_common(1)[0][0]
     ragged = _holds_pairs(sample, dialect, width, options)

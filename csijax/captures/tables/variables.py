@@ -1,17 +1,23 @@
 """Choosing the CSI among named arrays: variables, the keys of JSON, or columns that hold lists."""
 
+import base64
+import collections
+import contextlib
 import dataclasses
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 
 from csijax.captures.options import ReadOptions
-from csijax.captures.tables import columns
+from csijax.captures.tables import behaviour, columns, pairs
+from csijax.captures.tables.dialect import ENCODED
 from csijax.captures.tables.matrix import Table
 from csijax.errors import InputError, some_of, unknown_name
 
+MOST_VALUES = 100_000_000
 _CSI = columns.words("csi|data|iq|subcarriers")
 _RATE = re.compile(r"(.*\.)?((sampl(e|ing)|packet|frame)_?)?(rate|fs|fps)(_hz)?")
 _DURATION = re.compile(r"(?:.*\.)?duration_(m?s)")
@@ -38,6 +44,38 @@ def to_table(variables: Mapping[str, np.ndarray], options: ReadOptions, format: 
     }
     scalars = {columns.key(n): float(a.real.item()) for n, a in numeric.items() if a.size == 1}
     return dataclasses.replace(table, fields=vectors, rate=_rate(scalars, table.values))
+
+
+def to_array(value: Any) -> np.ndarray:
+    """A number, a list, or bytes in hexadecimal or Base64. Anything else gives an empty array."""
+    if isinstance(value, str) and ENCODED.fullmatch(value):
+        for decode in bytes.fromhex, base64.b64decode:
+            with contextlib.suppress(ValueError):
+                return np.frombuffer(decode(value), np.int8)
+    with contextlib.suppress(ValueError, TypeError, OverflowError):
+        return np.array(value, float)
+    return np.array([str(item)[:200] for item in value] if isinstance(value, list) else [], str)
+
+
+def stack(values: Iterable[Any], options: ReadOptions) -> np.ndarray:
+    """Each packet's `to_array` in one array, with NaN for those that lack the commonest shape.
+
+    Raw buffers of other lengths are kept, and padded with NaN.
+    """
+    rows = [row if row.dtype.kind != "U" else np.zeros(0) for row in map(to_array, values)]
+    shapes = collections.Counter(row.shape for row in rows if row.size > 1)
+    shape = max(shapes, key=lambda shape: shapes[shape], default=(1,))
+    usual = np.array([row for row in rows if row.shape == shape][:32])
+    is_raw = usual.ndim == 2 and pairs.are_raw(behaviour.sample(usual), options)
+    if is_raw:
+        shape = (min(max(row.size for row in rows), 8 * shape[0]),)
+    if len(rows) * math.prod(shape) > MOST_VALUES:
+        raise InputError(f"It holds more than {MOST_VALUES:,} values. Split it, or save .npy.")
+    stacked = np.full((len(rows), *shape), np.nan)
+    for target, row in zip(stacked, rows, strict=True):
+        if row.shape == shape or (is_raw and row.ndim == 1 and row.size <= shape[0]):
+            target[: len(row)] = row
+    return stacked
 
 
 def _choose(arrays: Mapping[str, np.ndarray], format: str) -> Table:
