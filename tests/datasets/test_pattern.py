@@ -110,6 +110,7 @@ def test_a_label_keeps_all_its_words(source, pattern, expected):
             ["walk_left_1", "walk_right_1", "run_left_1", "run_right_1"],
             "could be run_left, run_right, walk_left, walk_right, or only run, walk",
         ),
+        ("{label}_{take}", ["sit_1", "sit_down_2"], "'sit' or as 'sit_down'"),
         ("{label}_{subject}_*", ["hand_wave_ann_1", "hand_clap_ann_1"], "'hand' or as 'hand_clap'"),
     ],
 )

@@ -24,7 +24,8 @@ class Paths:
             return [typed]
         if not self._whole:
             self._index()
-        return self._whole.get(_key(typed), [])
+        found = self._whole.get(_key(typed), [])
+        return [path for path in found if _key(path) == _key(typed)] or found
 
     def within(self, typed: str) -> list[str]:
         """The paths that are all of `typed`, or else its longest ending."""

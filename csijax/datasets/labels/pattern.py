@@ -118,7 +118,7 @@ def list_pattern(source: Path, text: str, needs_label: bool = True) -> Listing:
         else:
             listing.unused[path] = f"its path does not match {text}"
     certain = {
-        (field, fold(value))
+        _evidence(field, value)
         for only, *others in readings.values()
         for field, value in only.fields.items()
         if field not in pattern.listed and all(other.fields[field] == value for other in others)
@@ -129,6 +129,11 @@ def list_pattern(source: Path, text: str, needs_label: bool = True) -> Listing:
         chosen = _with_whole_labels(text, chosen, readings)
     listing.files = [reading.labelled(path) for path, reading in chosen.items()]
     return listing
+
+
+def _evidence(field: str, value: str) -> tuple[str, str]:
+    """What a value shows about its field. Any number shows that other numbers may follow."""
+    return field, "0" if value.isdigit() and field != "label" else fold(value)
 
 
 def _choose(
@@ -142,7 +147,7 @@ def _choose(
     """
 
     def support(reading: Reading) -> int:
-        return sum((field, fold(value)) in certain for field, value in reading.fields.items())
+        return sum(_evidence(*pair) in certain for pair in reading.fields.items())
 
     best = max(
         readings, key=lambda r: (support(r), -len(r.fields.get("subject", "")), r.form in forms)
