@@ -38,15 +38,6 @@ _OLDEST_STABLEHLO = "1.15.0"  # which that JAX reads
 _Score = Callable[[jax.Array], jax.Array]
 
 
-@dataclasses.dataclass(frozen=True)
-class _Input:
-    """An argument of the artefact. A size that is a name is free."""
-
-    name: str
-    dtype: str
-    shape: Sequence[int | str]
-
-
 def export(
     run: PathLike,
     out: PathLike,
@@ -101,24 +92,20 @@ def export_predictor(predictor: Predictor) -> tuple[jax.export.Exported, list[di
             "This config cuts its examples outside JAX, so the artefact takes examples, as "
             "`Predictor.examples` gives them, and not packets."
         )
-        inputs = [_Input("examples", "float32", ["batch", "examples", *model.example_shape])]
+        inputs = [_input("examples", "float32", "examples", *model.example_shape)]
         one_recording = functools.partial(_score_examples, score)
 
     def probabilities(*arrays: jax.Array) -> jax.Array:
         # One at a time, so that no layer meets a symbolic size, and memory stays that of one.
         return tempered(jax.lax.map(one_recording, arrays), predictor.temperature or 1)
 
-    free = {size for one in inputs for size in one.shape if str(size).startswith("packets")}
-    scope = jax.export.SymbolicScope([f"{size} >= 2" for size in sorted(free)])
-    arguments = [
-        jax.ShapeDtypeStruct(
-            jax.export.symbolic_shape(",".join(map(str, one.shape)), scope=scope), one.dtype
-        )
-        for one in inputs
-    ]
+    sizes = [one["shape"][1] for one in inputs if one["dtype"] == "int32"]
+    scope = jax.export.SymbolicScope([f"{packets} >= 2" for packets in sizes])
+    texts = [",".join(map(str, one["shape"])) for one in inputs]
+    shapes = [jax.export.symbolic_shape(text, scope=scope) for text in texts]
+    arguments = map(jax.ShapeDtypeStruct, shapes, (one["dtype"] for one in inputs))
     with jax.default_matmul_precision("highest"):  # Accelerators would round more than a CPU.
-        exported = jax.export.export(jax.jit(probabilities), platforms=PLATFORMS)(*arguments)
-    return exported, list(map(vars, inputs))
+        return jax.export.export(jax.jit(probabilities), platforms=PLATFORMS)(*arguments), inputs
 
 
 def _for_older_jax(exported: jax.export.Exported) -> tuple[jax.export.Exported, str]:
@@ -171,13 +158,17 @@ def _kinds(predictor: Predictor) -> list[CaptureKind]:
     return [kinds[0] for kinds in predictor.expected.layouts] if predictor.expected else []
 
 
-def _packet_inputs(kind: CaptureKind, receiver: int) -> list[_Input]:
+def _input(name: str, dtype: str, *shape: int | str) -> dict[str, Any]:
+    """Describes an argument of the artefact. A size that is a name is free."""
+    return {"name": name, "dtype": dtype, "shape": ["batch", *shape]}
+
+
+def _packet_inputs(kind: CaptureKind, receiver: int) -> list[dict[str, Any]]:
     suffix = f"_{receiver + 1}" if receiver else ""
-    sizes = ["batch", f"packets{suffix}"]
     dtype = "complex64" if kind.has_phase else "float32"
     return [
-        _Input(f"csi{suffix}", dtype, [*sizes, len(kind.occupied), *kind.antennas]),
-        _Input(f"microseconds{suffix}", "int32", sizes),
+        _input(f"csi{suffix}", dtype, f"packets{suffix}", len(kind.occupied), *kind.antennas),
+        _input(f"microseconds{suffix}", "int32", f"packets{suffix}"),
     ]
 
 

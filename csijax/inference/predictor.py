@@ -60,6 +60,8 @@ class Predictor:
         self.model, self.scorer, self.classes = model, adapted(model), model.classes
         stored = model.facts.get("input")
         self.expected = ExpectedInput.from_facts(stored) if stored else None
+        if self.expected:
+            self.expected = self.expected.with_weights(model.config.examples, model.arrays)
         self.temperature: float | None = model.facts.get("temperature")
         self._other_hardware = other_hardware
 
