@@ -73,9 +73,7 @@ def is_replaceable(path: Path, keys: Collection[str] = ()) -> bool:
 def check_replaceable(path: Path, keys: Collection[str] = ()) -> None:
     """Raises unless `is_replaceable`."""
     if not is_replaceable(path, keys):
-        raise InputError(
-            f"{path} exists, and csijax did not write it. Move it, or write elsewhere."
-        )
+        raise InputError(f"{path} was not written by csijax. Move it, or write elsewhere.")
 
 
 def write_text(path: Path, text: str) -> None:
@@ -134,3 +132,17 @@ def print_csv(file: IO[str], rows: Iterable[Iterable[Any]]) -> None:
         return f"'{value}" if is_formula else value
 
     csv.writer(file, lineterminator="\n").writerows(map(cell, row) for row in rows)
+
+
+def read_csv(path: Path, columns: Collection[str], remedy: str) -> list[dict[str, str]]:
+    """Reads a table that `write_csv` wrote, which has at least these `columns`."""
+
+    def text(cell: str) -> str:
+        return cell[1:] if cell[:1] == "'" and cell[1:].startswith(_FORMULA_STARTS) else cell
+
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            rows = [{key: text(cell) for key, cell in row.items()} for row in csv.DictReader(file)]
+        return [row for row in rows if "".join(row[column] for column in columns).strip()]
+    except (FileNotFoundError, KeyError, TypeError, ValueError, csv.Error) as error:
+        raise InputError(f"{path} is missing or was changed. {remedy}") from error

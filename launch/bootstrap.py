@@ -6,6 +6,7 @@ python3 launch/bootstrap.py test       # pytest, with any further arguments
 
 import hashlib
 import os
+import platform
 import subprocess
 import sys
 import venv
@@ -33,6 +34,12 @@ def install(extras: str) -> None:
 def main(arguments: "list[str]") -> None:
     if sys.version_info < (3, 11):  # noqa: UP036  (any Python may start this script)
         sys.exit("csijax needs Python 3.11 or later. Start this script with one.")
+    if (sys.platform, platform.machine()) == ("darwin", "x86_64") or sys.platform == "win32":
+        sys.exit(
+            "csijax cannot be installed on Windows or an Intel Mac, for which JAX, grain or "
+            "array-record have no builds. Use Linux, WSL on Windows, or a Mac with Apple silicon "
+            "and an arm64 Python."
+        )
     is_test = arguments[:1] == ["test"]
     try:
         install("all,test" if is_test else "all")

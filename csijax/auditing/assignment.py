@@ -5,7 +5,7 @@ import functools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from csijax.auditing.sides import TEST, TRAIN, VALIDATION, Placement, Sides, Split
+from csijax.auditing.sides import TEST, TRAIN, VALIDATION, Assignment, Placement, Sides
 from csijax.captures.timing import Span, split_segment
 from csijax.datasets import Recording
 from csijax.datasets.labels.paths import Paths
@@ -26,7 +26,7 @@ _SIDES = {
 
 def read_assignment(
     path: Path, recordings: Sequence[Recording], unused: Mapping[str, str]
-) -> Split:
+) -> Assignment:
     """The split in `path`. `unused` has the reason why `prepare` left out each other file."""
     table = read_table(path, _SCHEMA)
     column = next(name for name in _NAME_COLUMNS if name in table.columns)
@@ -53,7 +53,9 @@ def read_assignment(
                 f"{where} has {f'only {min(sides.names)} rows' if sides.names else 'no usable row'}"
                 ". List the recordings of every side, with train or test in the column split."
             )
-    return Split(_describe(path, separate, len(recordings)), separate, unchecked=locator.unchecked)
+    return Assignment(
+        _describe(path, separate, len(recordings)), separate, unchecked=locator.unchecked
+    )
 
 
 def _windows(path: Path, table: TypedTable, name_column: str) -> Mapping[int, Span | None]:

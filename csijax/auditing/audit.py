@@ -6,28 +6,31 @@ from csijax.auditing.assignment import read_assignment
 from csijax.auditing.cautions import narrow_classes, time_blocks
 from csijax.auditing.copy_findings import copy_findings
 from csijax.auditing.findings import Audit, Case, Finding
-from csijax.auditing.run_split import RESULTS_FILE, read_run_split
+from csijax.auditing.run_split import read_run_split
 from csijax.auditing.shared import shared_captures, shared_people
-from csijax.auditing.sides import Split, by_person
-from csijax.datasets import Dataset
-from csijax.files import PathLike, write_json
+from csijax.auditing.sides import Assignment, by_person
+from csijax.datasets import Dataset, DatasetLike, as_dataset
+from csijax.files import PathLike, check_replaceable, write_json
+from csijax.scoring.summary import RESULTS_FILE
 
 AUDIT_FILE = "audit.json"
 
 
 def audit(
-    data: PathLike, assignment: PathLike | None = None, workdir: PathLike | None = None
+    data: DatasetLike, assignment: PathLike | None = None, workdir: PathLike | None = None
 ) -> Audit:
     """Looks for leaks in a dataset, and in a split of it.
 
     Args:
-        data: A folder that `prepare` wrote.
+        data: As for `crossval`.
         assignment: A table with the columns `recording` and `split`, and optionally `start` and
             `end` for windows and `fold` for a cross-validation.
         workdir: Where to write `audit.json`. If it holds a finished run and there is no
             `assignment`, that run's split is checked.
     """
-    dataset = Dataset(data)
+    dataset = as_dataset(data)
+    if workdir is not None:
+        check_replaceable(Path(workdir, AUDIT_FILE), keys=["format_version", "has_leak"])
     split = _split(dataset, assignment, workdir)
     findings = [
         *shared_people(split),
@@ -38,13 +41,13 @@ def audit(
         *_unchecked(split),
     ]
     findings.sort(key=lambda finding: finding.severity != "leak")
-    result = Audit(dataset.fingerprint, [_describe(data, dataset), split.description], findings)
+    result = Audit(dataset.fingerprint, [_describe(dataset), split.description], findings)
     if workdir is not None:
         write_json(Path(workdir, AUDIT_FILE), result.as_dict())
     return result
 
 
-def _split(dataset: Dataset, assignment: PathLike | None, workdir: PathLike | None) -> Split:
+def _split(dataset: Dataset, assignment: PathLike | None, workdir: PathLike | None) -> Assignment:
     dropped = [copy for group in dataset.copies for copy in group.recordings[1:]]
     recordings = [*dataset.recordings, *dropped]
     if assignment is not None:
@@ -54,18 +57,18 @@ def _split(dataset: Dataset, assignment: PathLike | None, workdir: PathLike | No
     return by_person(recordings)
 
 
-def _describe(data: PathLike, dataset: Dataset) -> str:
+def _describe(dataset: Dataset) -> str:
     people = {recording.subject for recording in dataset.recordings}
     classes = {recording.label for recording in dataset.recordings}
     untimed = sum(entry.started is None for entry in dataset.index.entries)
     text = (
-        f"{data} holds {len(dataset.recordings):,}{' simulated' * dataset.simulated} recordings: "
+        f"{dataset.name} holds {len(dataset):,}{' simulated' * dataset.simulated} recordings: "
         f"{len(people):,} people, {len(classes):,} classes."
     )
     return text + (f" {untimed:,} have no clock, so their order is unknown." if untimed else "")
 
 
-def _unchecked(split: Split) -> list[Finding]:
+def _unchecked(split: Assignment) -> list[Finding]:
     cases = [Case(reason, {"file": [name]}) for name, reason in split.unchecked.items()]
     summary = "files in the split that `prepare` could not use, and so were not checked"
     remedy = "Take them out of the split, or mend them and run `csijax prepare` again."

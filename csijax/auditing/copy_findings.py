@@ -4,7 +4,7 @@ import collections
 from collections.abc import Iterator, Sequence
 
 from csijax.auditing.findings import Case, Finding, Severity
-from csijax.auditing.sides import Split
+from csijax.auditing.sides import Assignment
 from csijax.datasets import Dataset, Recording
 from csijax.datasets.duplicates.matching import find_matches
 
@@ -15,7 +15,7 @@ _REMEDIES = {
 }
 
 
-def copy_findings(dataset: Dataset, split: Split) -> list[Finding]:
+def copy_findings(dataset: Dataset, split: Assignment) -> list[Finding]:
     cases: dict[tuple[str, Severity], list[Case]] = collections.defaultdict(list)
     for kind, what, group, overlap in _groups(dataset):
         leaking = [sides.name for sides in split.folds if sides.separates(group)]
@@ -39,7 +39,7 @@ def _groups(dataset: Dataset) -> Iterator[tuple[str, str, Sequence[Recording], f
             yield "near_identical", what, group, round(max(match.shares), 4)
 
 
-def _names(group: Sequence[Recording], split: Split) -> dict[str, list[str]]:
+def _names(group: Sequence[Recording], split: Assignment) -> dict[str, list[str]]:
     names = collections.defaultdict(list)
     for own in group:
         title = f"{own.subject}, {own.label}"
@@ -50,7 +50,7 @@ def _names(group: Sequence[Recording], split: Split) -> dict[str, list[str]]:
     return dict(names)
 
 
-def _summary(kind: str, severity: Severity, split: Split) -> str:
+def _summary(kind: str, severity: Severity, split: Assignment) -> str:
     if split.is_by_person:
         where = "under different people" if severity == "leak" else "under one person"
     else:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from csijax.auditing.findings import Case, Finding, Severity
 from csijax.auditing.overlap import shares_on_other_sides
-from csijax.auditing.sides import Placement, Sides, Split, names_by_side
+from csijax.auditing.sides import Assignment, Placement, Sides, names_by_side
 
 _Found = Iterator[tuple[str, Severity, Case]]
 _Words = Mapping[Severity, tuple[str, str]]
@@ -47,7 +47,7 @@ _CAPTURES_OF_SEVERAL: _Words = {
 }
 
 
-def shared_people(split: Split) -> list[Finding]:
+def shared_people(split: Assignment) -> list[Finding]:
     def find(sides: Sides) -> _Found:
         for person, placements in sides.straddling(lambda own: own.subject).items():
             names = names_by_side(placements)
@@ -56,7 +56,7 @@ def shared_people(split: Split) -> list[Finding]:
     return _over_folds("people", _PEOPLE, split, find)
 
 
-def shared_captures(split: Split) -> list[Finding]:
+def shared_captures(split: Assignment) -> list[Finding]:
     def find(sides: Sides) -> _Found:
         captures = sides.straddling(lambda own: own.capture)
         if not captures:
@@ -90,7 +90,7 @@ def _capture_case(capture: str, placements: Sequence[Placement], shares: Sequenc
 
 
 def _over_folds(
-    kind: str, words: _Words, split: Split, find: Callable[[Sides], _Found]
+    kind: str, words: _Words, split: Assignment, find: Callable[[Sides], _Found]
 ) -> list[Finding]:
     """A fault that several folds have is one case, which describes the first of them."""
     cases: dict[Severity, dict[str, Case]] = {severity: {} for severity in words}

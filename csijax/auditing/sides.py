@@ -61,7 +61,7 @@ class Sides:
 
 
 @dataclasses.dataclass(frozen=True)
-class Split:
+class Assignment:
     """The folds to check.
 
     Attributes:
@@ -76,10 +76,10 @@ class Split:
     unchecked: Mapping[str, str] = dataclasses.field(default_factory=dict)
 
 
-def by_person(recordings: Iterable[Recording]) -> Split:
+def by_person(recordings: Iterable[Recording]) -> Assignment:
     placements = [Placement(recording, recording.subject) for recording in recordings]
     description = "No split was given, so a leak is the same packets under two people."
-    return Split(description, [Sides("", placements)], is_by_person=True)
+    return Assignment(description, [Sides("", placements)], is_by_person=True)
 
 
 def names_by_side(placements: Iterable[Placement]) -> dict[str, list[str]]:

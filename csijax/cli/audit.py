@@ -10,18 +10,19 @@ import sys
 
 from absl import flags as absl_flags
 
+from csijax.cli.run_flags import define_dataset_flag, read_dataset
 from csijax.errors import InputError
 
 _log = logging.getLogger(__name__)
 
 _TEXT_FLAGS = {
-    "data": "a folder that `csijax prepare` wrote",
     "assignment": "a CSV of recording and split, and optionally start, end and fold",
     "workdir": "where to write audit.json; a finished run there has its split checked",
 }
 
 
 def define_flags(flags: absl_flags.FlagValues) -> None:
+    define_dataset_flag(flags)
     for name, text in _TEXT_FLAGS.items():
         absl_flags.DEFINE_string(name, None, text, flag_values=flags)
     absl_flags.DEFINE_bool("json", False, "print every finding in full, as JSON", flag_values=flags)
@@ -35,7 +36,7 @@ def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
             raise InputError(
                 "Name the dataset with --data DATA, and a split with --assignment FILE."
             )
-        result = audit(flags.data, flags.assignment, flags.workdir)
+        result = audit(read_dataset(flags), flags.assignment, flags.workdir)
     except (InputError, OSError) as error:
         _log.error("csijax: %s", error)
         sys.exit(2)  # A script must not take a mistyped path for a leak.

@@ -29,14 +29,24 @@ def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
 
 def _describe(summary: Mapping[str, Any], out: str) -> Iterator[str]:
     counts, held_out = summary["recordings"], summary["held_out"]
-    yield f"{out} is adapted to {', '.join(summary['people'])}: {sum(counts.values())} recordings."
+    whom = f" to {', '.join(summary['people'])}" if summary["people"] else ""
+    yield f"{out} is adapted{whom}: {sum(counts.values())} recordings."
+    if summary["added"]:
+        yield f"New classes: {', '.join(summary['added'])}."
     if missing := [name for name, count in counts.items() if not count]:
         yield f"Without recordings, and so recognised as before: {', '.join(missing)}."
     if held_out:
-        yield (
-            f"Accuracy on {held_out['count']} of them, left out in turn: {held_out['before']:.0%} "
-            f"before, {held_out['after']:.0%} after. Recordings from one sitting flatter this."
+        (low, high), (low_before, high_before) = (
+            held_out["interval_after"],
+            held_out["interval_before"],
         )
+        yield (
+            f"Expect an accuracy of {low:.0%} to {high:.0%} in the same setting, against "
+            f"{low_before:.0%} to {high_before:.0%} before (95% intervals from {held_out['count']} "
+            "recordings, each left out in turn)."
+        )
+        if low <= high_before:
+            yield "That is too few to show a gain. `csijax evaluate` measures it on new ones."
     else:
         yield (
             "One recording of a class can make a good model worse. A second of each would show "

@@ -1,6 +1,7 @@
-"""usage: csijax compare RUN RUN... [--baseline RUN] [--metric NAME] [--out FOLDER]
+"""usage: csijax compare RUN RUN|FILE.csv... [--baseline RUN] [--metric NAME] [--out FOLDER]
 
 Ranks runs that share their data and folds, and tests their differences person by person.
+A CSV with the columns recording and predicted is scored on the recordings of the runs.
 """
 
 import logging
@@ -23,12 +24,12 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
 
 
 def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
+    from csijax.comparing.compare import compare
     from csijax.reporting.comparison_table import describe_comparison
-    from csijax.runs.compare import compare
 
     comparison = compare(arguments, metric=flags.metric, baseline=flags.baseline, out=flags.out)
     print(describe_comparison(comparison))
     if flags.out is None:
         _log.info("Add --out FOLDER for the plot, and the table as Markdown, LaTeX and CSV.")
     else:
-        _log.info("Wrote comparison.html, .svg, .md, .tex, .csv and .json in %s", flags.out)
+        _log.info("Wrote comparison.html, and its plot and table as files, in %s", flags.out)

@@ -8,15 +8,12 @@ from pathlib import Path
 from absl import flags as absl_flags
 
 from csijax.cli.process import tune_for_training
-from csijax.cli.run_flags import define_run_flags, run_arguments
+from csijax.cli.run_flags import define_fold_flags, define_run_flags, read_seeds, run_arguments
 
 
 def define_flags(flags: absl_flags.FlagValues) -> None:
     define_run_flags(flags)
-    absl_flags.DEFINE_integer(
-        "folds", None, "leave out this many groups of people, not each person", flag_values=flags
-    )
-    absl_flags.DEFINE_integer("fold", None, "run only this fold, counted from 0", flag_values=flags)
+    define_fold_flags(flags)
     absl_flags.DEFINE_bool(
         "calibration",
         False,
@@ -29,8 +26,9 @@ def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
     tune_for_training()
     options = run_arguments(flags, arguments)
 
-    from csijax.reporting.scores import describe_run
     from csijax.runs.crossval import crossval
 
-    results = crossval(**options, folds=flags.folds, fold=flags.fold, calibration=flags.calibration)
-    print(describe_run(results), f"The report is {Path(flags.workdir, 'report.html')}.", sep="\n")
+    results = crossval(
+        **options, fold=flags.fold, seeds=read_seeds(flags), calibration=flags.calibration
+    )
+    print(results, f"The report is {Path(flags.workdir, 'report.html')}.", sep="\n")

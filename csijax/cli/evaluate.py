@@ -18,8 +18,7 @@ def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
     tune_for_training()
     options = new_data_arguments(flags, arguments, "csijax evaluate RUN --data DATA")
 
-    from csijax.reporting.scores import describe_run
     from csijax.runs.evaluate import evaluate
 
     results = evaluate(**options)
-    print(describe_run(results), f"The report is {results['folder']}/report.html.", sep="\n")
+    print(results, f"The report is {results.folder}/report.html.", sep="\n")

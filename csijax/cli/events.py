@@ -12,7 +12,7 @@ from absl import flags as absl_flags
 
 from csijax.cli.capture_flags import read_options
 from csijax.errors import InputError
-from csijax.files import print_csv, write_json
+from csijax.files import check_replaceable, print_csv, write_json
 
 if TYPE_CHECKING:
     import io
@@ -52,6 +52,8 @@ def is_wanted(flags: absl_flags.FlagValues, files: list[str]) -> bool:
         raise InputError(f"{given[0]} is about events. Add --events.")
     if flags.scores and not flags.truth:
         raise InputError("--scores needs the true events. Add --truth MANIFEST.")
+    if flags.scores:
+        check_replaceable(Path(flags.scores), keys=["hours", "recall", "per_class"])
     return flags.events or _STANDARD_INPUT in files
 
 

@@ -8,16 +8,22 @@ from absl import flags as absl_flags
 
 from csijax.cli.config_flags import define_config_flag, read_changes
 from csijax.cli.process import tune_for_training
-from csijax.cli.run_flags import define_data_flags, read_selection
+from csijax.cli.run_flags import (
+    define_data_flags,
+    define_fold_flags,
+    read_dataset,
+    read_seeds,
+    read_selection,
+)
 from csijax.cli.runtime_flags import define_runtime_flags, start_runtime
-from csijax.cli.sweep import define_repeat_flags, print_table, read_seeds
+from csijax.cli.sweep import print_table
 from csijax.errors import InputError
 
 
 def define_flags(flags: absl_flags.FlagValues) -> None:
     define_data_flags(flags)
     define_config_flag(flags)
-    define_repeat_flags(flags)
+    define_fold_flags(flags)
     define_runtime_flags(flags)
 
 
@@ -31,7 +37,7 @@ def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
     from csijax.sweeps.inflation import inflation
 
     records = inflation(
-        flags.data,
+        read_dataset(flags),
         flags.workdir,
         flags.config,
         folds=flags.folds,

@@ -4,11 +4,13 @@ A command is a module of this package. Its docstring is its help. It has
 `define_flags(flags: FlagValues)` and `run(flags: FlagValues, arguments: list[str])`.
 """
 
+import collections
 import importlib
-import importlib.metadata
 import io
+import itertools
 import logging
 import os
+import re
 import sys
 from collections.abc import Sequence
 
@@ -17,22 +19,29 @@ from absl import logging as absl_logging
 
 from csijax.errors import InputError, as_flags, unknown_name
 
-COMMANDS = {
-    "demo": "simulate captures and score them, with no download",
-    "inspect": "describe a capture, a folder or a prepared dataset",
-    "image": "draw a capture as the image that a model would see",
-    "prepare": "turn a folder of captures into a dataset",
-    "crossval": "score a recipe on each person in turn",
-    "train": "train one model and score it on held-out people",
-    "inflation": "score one recipe under leaky and honest splits, side by side",
-    "sweep": "run a grid of recipes and splits, such as a paper's table",
-    "audit": "look for leaks in a dataset or a split",
-    "compare": "put runs in one table, with paired tests",
-    "evaluate": "score a trained model on another dataset",
-    "predict": "label new captures, or watch a live stream",
-    "calibrate": "adapt a model to a new person from a few recordings",
-    "export": "write a model for use without csijax",
+_STAGES = {
+    "Get data ready": {
+        "demo": "simulate captures and score them, with no download",
+        "inspect": "describe a capture, a folder or a prepared dataset",
+        "image": "draw a capture as the image that a model would see",
+        "prepare": "turn a folder of captures into a dataset",
+        "audit": "look for leaks and shortcuts in a dataset or a split",
+    },
+    "Score recipes": {
+        "crossval": "score a recipe on each person in turn",
+        "compare": "put runs and other tools' predictions in one table, with paired tests",
+        "inflation": "score one recipe under leaky and honest splits, side by side",
+        "sweep": "run a grid of recipes and splits, such as a paper's table",
+    },
+    "Make and use a model": {
+        "train": "train one model and score it on held-out people",
+        "predict": "label new captures, or watch a live stream",
+        "calibrate": "adapt a model to a new person from a few recordings",
+        "evaluate": "score a trained model on another dataset",
+        "export": "write a model for use without csijax",
+    },
 }
+COMMANDS = [name for commands in _STAGES.values() for name in commands]
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -59,7 +68,9 @@ def _dispatch(argv: list[str]) -> None:
         return
     name, *rest = argv
     if name == "--version":
-        print(importlib.metadata.version("csijax"))
+        from importlib import metadata
+
+        print(metadata.version("csijax"))
         return
     if name not in COMMANDS:
         raise unknown_name("command", name, COMMANDS)
@@ -69,13 +80,26 @@ def _dispatch(argv: list[str]) -> None:
     if "-h" in rest or "--help" in rest:
         print(command.__doc__, *(f"  --{flag}: {flags[flag].help}" for flag in flags), sep="\n")
         return
+    _check_repeats(flags, rest)
     # The --config.FIELD flags are known only once the command has loaded its config.
     command.run(flags, flags([name, *rest], known_only="config" in flags)[1:])
 
 
 def _overview() -> str:
-    commands = "\n".join(f"  {name:<11}{summary}" for name, summary in COMMANDS.items())
-    return f"usage: csijax COMMAND [--help]\n\n{commands}"
+    lines = ["usage: csijax COMMAND [--help]"]
+    for stage, commands in _STAGES.items():
+        lines += ["", stage, *(f"  {name:<11}{summary}" for name, summary in commands.items())]
+    return "\n".join(lines)
+
+
+def _check_repeats(flags: absl_flags.FlagValues, arguments: Sequence[str]) -> None:
+    """Refuses a flag that takes one value and was given several, of which absl keeps the last."""
+    given = itertools.takewhile(lambda argument: argument != "--", arguments)
+    names = [match[1] for argument in given if (match := re.match(r"--?([a-z][\w.]*)", argument))]
+    names = [name if name in flags else name.removeprefix("no") for name in names]
+    for name, count in collections.Counter(names).items():
+        if count > 1 and not (name in flags and isinstance(flags[name], absl_flags.MultiFlag)):
+            raise InputError(f"--{name} is given {count} times, and takes one value. Give it once.")
 
 
 class _FlagFormatter(logging.Formatter):

@@ -5,7 +5,7 @@ from typing import Any
 from absl import flags as absl_flags
 
 from csijax.cli.capture_flags import one_path
-from csijax.cli.run_flags import read_selection
+from csijax.cli.run_flags import define_dataset_flag, read_dataset, read_selection
 from csijax.errors import InputError
 
 
@@ -37,7 +37,7 @@ def model_options(flags: absl_flags.FlagValues, arguments: list[str]) -> dict[st
 
 def define_new_data_flags(flags: absl_flags.FlagValues, out: str) -> None:
     """The flags of a command that gives a model a prepared dataset. `out` is the help of --out."""
-    absl_flags.DEFINE_string("data", None, "a folder that `prepare` wrote", flag_values=flags)
+    define_dataset_flag(flags)
     absl_flags.DEFINE_string("out", None, out, flag_values=flags)
     absl_flags.DEFINE_multi_string(
         "select", [], "use only these recordings, as in subject=anna", flag_values=flags
@@ -51,10 +51,14 @@ def new_data_arguments(
 ) -> dict[str, Any]:
     """The keyword arguments for `csijax.evaluate` or `csijax.calibrate`."""
     options, run = model_options(flags, arguments), one_path(arguments, usage)
-    if not flags.data:
-        raise InputError(f"Give a folder that `csijax prepare` wrote. Usage: {usage}")
     select = read_selection(flags)
-    return {"run": run, "data": flags.data, "out": flags.out or None, "select": select, **options}
+    return {
+        "run": run,
+        "data": read_dataset(flags),
+        "out": flags.out or None,
+        "select": select,
+        **options,
+    }
 
 
 def require_out(flags: absl_flags.FlagValues) -> None:

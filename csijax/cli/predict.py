@@ -46,7 +46,7 @@ def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
     from csijax.inference.predictor import load_predictor
 
     predictor = load_predictor(folder, **options)
-    if predictor.model.facts.get("trained_on", {}).get("simulated"):
+    if predictor.model.provenance.simulated:
         _log.warning("This model was trained on SIMULATED data.")
     if predictor.temperature is None:
         _log.warning("This model has no temperature, so its confidence is not calibrated.")

@@ -7,10 +7,7 @@ from typing import Any
 
 from absl import flags as absl_flags
 
-from csijax.errors import InputError
 from csijax.training.runtime import Runtime
-
-_SECONDS_TO_MISS_A_HOST = 60
 
 
 def define_runtime_flags(flags: absl_flags.FlagValues) -> None:
@@ -20,6 +17,12 @@ def define_runtime_flags(flags: absl_flags.FlagValues) -> None:
         (string, "accelerator", "cpu, gpu or tpu: stop unless the run gets this kind of device"),
         (number, "memory_mb", "stream examples that need more memory than this (default: 1024)"),
         (number, "checkpoint_seconds", "the time between checkpoints (default: about 30)"),
+        (
+            integer,
+            "parallel_fits",
+            "the most folds or seeds to train at once (default: all that fit)",
+        ),
+        (switch, "vectorize", "train fits together under vmap (default: on an accelerator)"),
         (integer, "steps_per_dispatch", "updates in one call to the device"),
         (switch, "profile", "write a profiler trace of a few steps into the fold's folder"),
         (switch, "distributed", "join the other hosts of a Slurm job or TPU pod"),
@@ -38,37 +41,10 @@ def start_runtime(flags: absl_flags.FlagValues) -> Runtime:
     if runtime.accelerator == "cpu":
         os.environ["JAX_PLATFORMS"] = "cpu"
     by_hand = (flags.coordinator, flags.processes, flags.process_id)
-    if by_hand != (None, None, None):
-        if None in by_hand or not 0 <= flags.process_id < flags.processes:
-            raise InputError(
-                "Give --coordinator HOST:PORT, --processes N and --process_id from 0 to N − 1."
-            )
-        _join(
-            coordinator_address=flags.coordinator,
-            coordinator_bind_address=flags.coordinator,
-            num_processes=flags.processes,
-            process_id=flags.process_id,
-            cluster_detection_method="deactivate",
-        )
-    elif flags.distributed:
-        _join()
+    if flags.distributed or by_hand != (None, None, None):
+        from csijax.training import hosts
+
+        hosts.join(*by_hand)
+        if not hosts.is_lead():
+            logging.getLogger("csijax").setLevel(logging.WARNING)
     return runtime
-
-
-def _join(**addresses: object) -> None:
-    import jax
-
-    # That service would swallow SIGTERM, on which the training loop saves.
-    jax.config.update("jax_enable_preemption_service", False)
-    try:
-        jax.distributed.initialize(heartbeat_timeout_seconds=_SECONDS_TO_MISS_A_HOST, **addresses)  # type: ignore[arg-type]
-    except (ValueError, RuntimeError) as error:
-        raise InputError(
-            f"Cannot join the other hosts ({error}). Outside a Slurm job or TPU pod, give "
-            "--coordinator, --processes and --process_id."
-        ) from error
-    if jax.default_backend() == "cpu":
-        # In jax 0.12, CPU hosts that find their step in the cache wait for each other forever.
-        jax.config.update("jax_enable_compilation_cache", False)
-    if jax.process_index():
-        logging.getLogger("csijax").setLevel(logging.WARNING)

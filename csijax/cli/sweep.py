@@ -15,7 +15,13 @@ from absl import flags as absl_flags
 
 from csijax.cli.config_flags import read_changes
 from csijax.cli.process import tune_for_training
-from csijax.cli.run_flags import define_data_flags, read_selection
+from csijax.cli.run_flags import (
+    define_data_flags,
+    define_fold_flags,
+    read_dataset,
+    read_seeds,
+    read_selection,
+)
 from csijax.cli.runtime_flags import define_runtime_flags, start_runtime
 from csijax.config.overrides import with_changes
 from csijax.errors import InputError
@@ -45,17 +51,8 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
     absl_flags.DEFINE_bool(
         "run", True, "--norun only writes the table of what is finished", flag_values=flags
     )
-    define_repeat_flags(flags)
+    define_fold_flags(flags)
     define_runtime_flags(flags)
-
-
-def define_repeat_flags(flags: absl_flags.FlagValues) -> None:
-    """The folds and seeds of each cell."""
-    absl_flags.DEFINE_integer("folds", None, "the number of folds", flag_values=flags)
-    absl_flags.DEFINE_integer("fold", None, "run only this fold, counted from 0", flag_values=flags)
-    absl_flags.DEFINE_multi_string(
-        "seeds", [], "run each cell with each of these, as in 0,1,2", flag_values=flags
-    )
 
 
 def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
@@ -73,7 +70,7 @@ def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
     grid = _grid(flags)
     configs = [with_changes(row.own_config(), row.changes) for row in grid.rows]
     records = sweep(
-        flags.data,
+        read_dataset(flags) if flags.data else None,
         flags.workdir,
         grid,
         changes=read_changes(flags, arguments, configs),
@@ -83,13 +80,6 @@ def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
         runtime=runtime,
     )
     print_table(flags.workdir, records)
-
-
-def read_seeds(flags: absl_flags.FlagValues) -> list[int]:
-    try:
-        return [int(seed) for seed in _items(flags.seeds)]
-    except ValueError as error:
-        raise InputError("--seeds takes whole numbers, as in --seeds 0,1,2.") from error
 
 
 def print_table(workdir: str, records: Sequence[Mapping[str, Any]]) -> None:

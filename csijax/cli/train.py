@@ -14,15 +14,18 @@ from csijax.cli.run_flags import define_run_flags, run_arguments
 
 def define_flags(flags: absl_flags.FlagValues) -> None:
     define_run_flags(flags)
+    absl_flags.DEFINE_integer(
+        "folds", None, "with --split none: the folds that give the score", flag_values=flags
+    )
 
 
 def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
     tune_for_training()
     options = run_arguments(flags, arguments)
 
-    from csijax.reporting.scores import describe_run
     from csijax.runs.crossval import train
 
-    print(describe_run(train(**options)))
+    print(train(**options))
     folder = Path(flags.workdir)
-    print(f"The report is {folder / 'report.html'}, and the model {folder / 'model'}.")
+    model = f", and the model {folder / 'model'}" if (folder / "model").exists() else ""
+    print(f"The report is {folder / 'report.html'}{model}.")

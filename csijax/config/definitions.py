@@ -3,7 +3,7 @@
 import ast
 import contextlib
 import hashlib
-import importlib.resources
+import importlib
 import runpy
 import sys
 import traceback
@@ -17,11 +17,16 @@ from csijax.files import PathLike
 Defined = TypeVar("Defined")
 
 
+def shipped_files(kind: type) -> dict[str, Path]:
+    """For the kind `Grid`: the files in csijax/grids, by name."""
+    folder = Path(__file__).parents[1] / f"{kind.__name__.lower()}s"
+    return {file.stem: file for file in sorted(folder.glob("[!_]*.py"))}
+
+
 def load_definition(kind: type[Defined], name: PathLike) -> tuple[Defined, Path]:
     """For the kind `Grid`: `get_grid()` of csijax/grids/NAME.py or of a file, and that file."""
     word = kind.__name__.lower()
-    folder = Path(str(importlib.resources.files(f"csijax.{word}s")))
-    shipped = {file.stem: file for file in sorted(folder.glob("[!_]*.py"))}
+    shipped = shipped_files(kind)
     path = shipped.get(str(name), Path(name))
     if path.suffix != ".py":
         raise unknown_name(word, str(name), [*shipped, "or a .py file"])

@@ -50,16 +50,6 @@ def differences(before: Any, after: Any) -> dict[str, tuple[str, str]]:
     return found
 
 
-def has_own_code(value: Any) -> bool:
-    """Whether a config, or a part of one, holds a function or class that is not csijax's."""
-    if isinstance(value, tuple | list):
-        return any(map(has_own_code, value))
-    if value is None or isinstance(value, str | int | float):
-        return False
-    is_shipped = str(getattr(value, "__module__", "")).startswith("csijax.")
-    return not is_shipped or has_own_code(list(_fields(value).values()))
-
-
 def _fields(settings: Any) -> dict[str, Any]:
     if not dataclasses.is_dataclass(settings):
         return {}
@@ -80,4 +70,6 @@ def _text(value: Any) -> str:
             if getattr(value, field.name) != field.default
         )
         return f"{type(value).__name__}({own})"
+    if hasattr(value, "get_params"):
+        return type(value).__name__
     return getattr(value, "__name__", type(value).__name__) if callable(value) else str(value)

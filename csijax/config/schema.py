@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
+from typing import Any
 
 import jax
 
@@ -12,9 +13,10 @@ from csijax.errors import (
     require_share,
     unknown_name,
 )
-from csijax.models.architecture import Architecture, Estimator
+from csijax.models.architecture import Architecture, Estimator, is_scikit_learn
 from csijax.signals.augmentation import Augmentation
 from csijax.signals.examples import Examples
+from csijax.signals.features import Motion
 
 SCHEDULES = ("exponential", "one_cycle")
 PRECISIONS = ("float32", "bfloat16")
@@ -55,26 +57,28 @@ class Config:
     """The stages of a recipe, in the order in which a recording meets them.
 
     Attributes:
-        examples: Cuts a recording into examples of shape (time, channel).
+        examples: Cuts a recording into examples of shape (time, channel). By default,
+            into the motion features of the default recipe.
         standardize: Whether to give each channel zero mean and unit variance over the training set.
         augmentation: Random changes in training: (key, signals, targets) → (signals, targets).
         imaging: Signals to images, or None for a model that takes signals.
-        model: The network, or a classical model, which uses none of the fields below but `seed`.
+        model: The network, a classical model, or any scikit-learn classifier, which gets each
+            example flattened. The last two use none of the fields below but `seed`.
         precision: The network's arithmetic in training. Weights and predictions stay float32.
         epochs: Passes over the training examples. None suits the number to the data's size.
         max_steps: Ends training after this many updates, if the epochs have not ended it.
         seed: Decides the split, the first weights, the batches and the augmentation.
         name: The config's file, without its folder and suffix.
-        source: A digest of the code in that file, if it is a user's own.
+        source: A digest of the user's own code, in that file or in the parts above.
     """
 
-    examples: Examples
+    examples: Examples = dataclasses.field(default_factory=Motion)
     standardize: bool = False
     augmentation: Callable[[jax.Array, jax.Array, jax.Array], tuple[jax.Array, jax.Array]] = (
         dataclasses.field(default_factory=Augmentation)
     )
     imaging: Callable[[jax.Array], jax.Array] | None = None
-    model: Architecture | Estimator
+    model: Architecture | Estimator | Any
     precision: str = "float32"
     optimizer: Optimizer = Optimizer()
     label_smoothing: float = 0.0
@@ -91,13 +95,18 @@ class Config:
         if self.precision not in PRECISIONS:
             raise unknown_name("precision", self.precision, PRECISIONS)
         is_model = hasattr(self.model, "build") or isinstance(self.model, Estimator)
-        if isinstance(self.model, type) or not is_model:
+        if isinstance(self.model, type) or not (is_model or is_scikit_learn(self.model)):
             raise InputError(
                 "model must be an object whose build(input_shape, num_classes, rngs) returns the "
-                "Flax module, not the module or a class. docs/plugins.md has an example."
+                "Flax module (not the module or a class), or a scikit-learn classifier."
             )
         if not 0 <= self.seed < SEEDS:
             raise InputError(f"seed must be from 0 to {SEEDS - 1}, not {self.seed}.")
+
+    @property
+    def is_neural(self) -> bool:
+        """Whether the model is trained by gradient steps."""
+        return hasattr(self.model, "build") and not is_scikit_learn(self.model)
 
     def steps(self, examples: int) -> int:
         """How many updates a training set of this many examples gets."""

@@ -64,7 +64,7 @@ def rebuild(description: Any, given: Any = None) -> Any:
     if tag not in TAGS and given is None:
         raise InputError(
             f"The model uses {tag or description['code']}, which is not part of csijax. "
-            "Name the config file that defines it, with --config FILE."
+            "Name the config file that defines it, with `config=FILE`."
         )
     if not tag:
         return given

@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 
 from csijax.captures import Capture
+from csijax.datasets.duplicates.search import find_copies
 from csijax.datasets.duplicates.sketches import Sketches, read_sketches
 from csijax.datasets.indexing import index_arrays, join_indexes
 from csijax.datasets.recording import Recording
+from csijax.datasets.splits import Split
 from csijax.datasets.stacked import Arrays, label_arrays, read_stacked
 from csijax.datasets.storage.index import Copies, Index, read_index
 from csijax.datasets.storage.shards import read_recording
@@ -160,14 +162,10 @@ class Dataset:
             folds: How many. By default each value of the field is held out in turn.
             seed: Decides which values share a fold.
         """
-        from csijax.datasets.duplicates.matching import find_matches
-        from csijax.datasets.splits import cross_validation
-
-        matches = [(match.first, match.second) for match in find_matches(self.sketches())]
-        pairs = np.array(matches, np.intp).reshape(-1, 2)
-        result = []
-        for fold in cross_validation(self.recordings, split, folds, seed):
-            test = np.setdiff1d(fold.test, pairs[np.isin(pairs, fold.train).any(axis=1)])
+        everything = np.arange(len(self))
+        copies, result = find_copies(self.sketches()), []
+        for fold in Split.parse(split).cross_validation(self.recordings, folds, seed):
+            test = fold.without_copies(copies, everything).test
             if not test.size:
                 raise InputError(
                     f"{self.recordings[fold.test[0]].name} and every other test recording of its "

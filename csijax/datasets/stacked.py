@@ -53,21 +53,11 @@ def label_arrays(
     numbered_classes: bool = False,
 ) -> Arrays:
     """Checks and copies the arguments of `Dataset.from_arrays`."""
-    if isinstance(signals, str | Mapping) or not isinstance(signals, Iterable):
-        raise wrong_type("signals", signals, _SHAPE)
-    if getattr(signals, "ndim", 1) in (0, 2):
-        raise InputError(
-            f"The signals have the shape {getattr(signals, 'shape', ())}. Give {_SHAPE}."
-        )
-    if rate is not None and not isinstance(rate, numbers.Real):
-        raise wrong_type("rate", rate, "the packets per second as one number")
-    check_rate(rate)
+    recordings = as_recordings(signals, rate)
     if reserved := {"subject", "label"} & metadata.keys():
         raise InputError(f"{min(reserved)!r} cannot be the name of metadata. Rename it.")
-    rows = list(signals)
     columns = {"subject": "" if subjects is None else subjects, "label": labels, **metadata}
-    fields = {field: _names(field, values, len(rows)) for field, values in columns.items()}
-    recordings = [_captures(row, signal, rate) for row, signal in enumerate(rows)]
+    fields = {field: _names(field, values, len(recordings)) for field, values in columns.items()}
     files = [
         LabelledFile(
             f"{row}/{receiver}" if receiver else str(row),
@@ -79,6 +69,20 @@ def label_arrays(
         for receiver in range(len(captures))
     ]
     return Arrays("arrays", recordings, Listing(files, numbered_classes=numbered_classes))
+
+
+def as_recordings(signals: Any, rate: float | None) -> list[tuple[Capture, ...]]:
+    """Converts `signals`, as `Dataset.from_arrays` takes them, to each recording's captures."""
+    if isinstance(signals, str | Mapping) or not isinstance(signals, Iterable):
+        raise wrong_type("signals", signals, _SHAPE)
+    if getattr(signals, "ndim", 1) in (0, 2):
+        raise InputError(
+            f"The signals have the shape {getattr(signals, 'shape', ())}. Give {_SHAPE}."
+        )
+    if rate is not None and not isinstance(rate, numbers.Real):
+        raise wrong_type("rate", rate, "the packets per second as one number")
+    check_rate(rate)
+    return [_captures(row, signal, rate) for row, signal in enumerate(signals)]
 
 
 def _names(field: str, values: Any, count: int) -> list[str]:
@@ -109,8 +113,8 @@ def _captures(row: int, signal: Any, rate: float | None) -> tuple[Capture, ...]:
     capture, is_assumed = with_rate(capture, rate and float(rate))
     if is_assumed:
         raise InputError(
-            "Arrays do not say how many packets came per second. Give that as in "
-            "Dataset.from_arrays(signals, labels, subjects, rate=100)."
+            "Arrays do not say how many packets came per second. Give that with `rate=`, or last "
+            "in a tuple: (signals, labels, subjects, rate)."
         )
     capture.csi.flags.writeable = False
     return (capture,)

@@ -12,8 +12,7 @@ from csijax.errors import InputError
 from csijax.models.architecture import Estimator
 
 Arrays = Mapping[str, Any]
-
-_NETWORK = "network/"
+NETWORK = "network/"  # before the names of the network's arrays
 
 
 class Statistic(nnx.Variable):
@@ -46,14 +45,28 @@ class Classifier(nnx.Module):
     def __call__(self, signals: jax.Array) -> jax.Array:
         return self.network(self.image(self.standardize(signals)))
 
+    def embedding(self, signals: jax.Array) -> jax.Array:
+        """Computes (batch, feature): the network's `embed`, or else its log-probabilities."""
+        if hasattr(self.network, "embed"):
+            return self.network.embed(self.image(self.standardize(signals)))
+        return jax.nn.log_softmax(self(signals))
+
+    def activations(self, signals: jax.Array) -> jax.Array:
+        """Computes the network's `embed_layers` and its input's statistics, or else `embedding`."""
+        if not hasattr(self.network, "embed_layers"):
+            return self.embedding(signals)
+        signals = self.standardize(signals)
+        statistics = [over(signals, axis=1) for over in (jnp.mean, jnp.std, jnp.min, jnp.max)]
+        return jnp.hstack([self.network.embed_layers(self.image(signals)), *statistics])
+
     def arrays(self) -> dict[str, Any]:
         """All that predicting needs, by path."""
         return {name: variable.get_value() for name, variable in self._variables().items()}
 
     def assign(self, arrays: Arrays) -> None:
-        """The inverse of `arrays`."""
+        """Inverts `arrays`."""
         if isinstance(self.network, _Fitted):
-            fitted = {n.removeprefix(_NETWORK): a for n, a in arrays.items() if _NETWORK in n}
+            fitted = {n.removeprefix(NETWORK): a for n, a in arrays.items() if NETWORK in n}
             self.network.fitted = nnx.data(fitted)
         for name, variable in self._variables().items():
             if name not in arrays or arrays[name].shape != variable.shape:
@@ -80,23 +93,3 @@ class _Fitted(nnx.Module):
 
     def __call__(self, inputs: jax.Array) -> jax.Array:
         return self.estimator.log_probabilities(self.fitted, inputs)
-
-
-class Forward:
-    """A config's prediction as pure functions of its arrays. Models that share it compile once."""
-
-    def __init__(self, config: Config, example_shape: tuple[int, ...], num_classes: int) -> None:
-        self.config = config
-        self.example_shape = example_shape
-        self.num_classes = num_classes
-        self.log_probabilities = jax.jit(self._log_probabilities)
-
-    def classifier(self, arrays: Arrays) -> Classifier:
-        """In evaluation mode. Call it under `jax.jit`, which skips drawing the first weights."""
-        classifier = Classifier(self.config, self.example_shape, self.num_classes, nnx.Rngs(0))
-        classifier.assign(arrays)
-        classifier.eval()
-        return classifier
-
-    def _log_probabilities(self, arrays: Arrays, signals: jax.Array) -> jax.Array:
-        return jax.nn.log_softmax(self.classifier(arrays)(signals))

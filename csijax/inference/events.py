@@ -13,14 +13,13 @@ from csijax.captures import Capture
 from csijax.captures.packets import take, without_gaps
 from csijax.errors import InputError
 from csijax.files import PathLike
-from csijax.inference.heads.novelty import is_novel, knows_novelty
-from csijax.inference.predictor import Predictor, load_predictor
+from csijax.inference.heads.novelty import Novelty
+from csijax.inference.predictor import UNKNOWN, Predictor, load_predictor
 from csijax.signals.activity import LOWEST_RATE, Movement, find_movements
 from csijax.signals.detection.context import as_recording, without_strays
 
 _log = logging.getLogger(__name__)
 
-UNKNOWN = "unknown"
 
 _SHORTEST_PIECE = 6.0  # seconds
 _PACKETS_CHECKED = 256
@@ -92,8 +91,11 @@ class Labeller:
         """The fields of `Event` that the model decides."""
         prediction = self._predictor.from_examples(examples)
         shares = zip(self._predictor.classes, prediction.probabilities.tolist(), strict=True)
+        model = self._predictor.model
+        novelty = model.head(Novelty)
+        is_novel = novelty and novelty.is_novel(model.embed(examples, np.zeros(len(examples))))[0]
         return {
-            "activity": UNKNOWN if is_novel(self._predictor.model, examples) else prediction.label,
+            "activity": UNKNOWN if is_novel else prediction.label,
             "confidence": prediction.confidence,
             "nearest": prediction.label,
             "probabilities": dict(shares),
@@ -102,8 +104,8 @@ class Labeller:
 
 def as_predictor(run: Predictor | PathLike) -> Predictor:
     """A predictor, given as itself or by its run. Says so if it cannot give "unknown"."""
-    predictor = run if isinstance(run, Predictor) else load_predictor(run)
-    if not knows_novelty(predictor.model):
+    predictor = load_predictor(run)
+    if not predictor.model.head(Novelty):
         _log.warning(
             "This model gives every movement its nearest class. That of `csijax train` can also "
             "say %r.",

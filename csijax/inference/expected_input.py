@@ -5,7 +5,6 @@ import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-import msgspec
 import numpy as np
 
 from csijax.captures import Capture
@@ -151,10 +150,6 @@ class ExpectedInput:
             trimmed=index.trimmed,
             values=[ValueRange.of(captures) for captures in zip(*measured, strict=True)],
         )
-
-    @classmethod
-    def from_facts(cls, facts: Mapping[str, Any]) -> "ExpectedInput":
-        return msgspec.convert(facts, cls)
 
     @property
     def lowest_rate(self) -> float:

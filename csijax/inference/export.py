@@ -10,18 +10,21 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-import safetensors.numpy
 from jax.interpreters import mlir
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
 
 from csijax.captures.gaps import close_gaps, holds_signal
 from csijax.config import Config
+from csijax.errors import InputError
 from csijax.files import PathLike, staged_folder, write_json
 from csijax.inference.expected_input import CaptureKind
-from csijax.inference.heads.temperature import tempered
-from csijax.inference.model import WEIGHTS_FILE
-from csijax.inference.predictor import Predictor, load_predictor
+from csijax.inference.heads import Head
+from csijax.inference.heads.adaptation import Adaptation
+from csijax.inference.model import Model
+from csijax.inference.predictor import Predictor, PredictorLike, load_predictor
+from csijax.inference.storage import WEIGHTS_FILE, serialize_arrays
+from csijax.models.architecture import is_scikit_learn
 from csijax.signals.examples import Exportable
 from csijax.signals.streams import longest_span
 from csijax.signals.tracing import PaddedPackets
@@ -38,8 +41,17 @@ _OLDEST_STABLEHLO = "1.15.0"  # which that JAX reads
 _Score = Callable[[jax.Array], jax.Array]
 
 
+@dataclasses.dataclass(frozen=True)
+class _Input:
+    """An argument of the artefact. A size that is a name is free."""
+
+    name: str
+    dtype: str
+    shape: Sequence[int | str]
+
+
 def export(
-    run: PathLike,
+    run: PredictorLike,
     out: PathLike,
     *,
     fold: int | None = None,
@@ -54,13 +66,13 @@ def export(
         The content of `out/export.json`.
     """
     predictor = load_predictor(run, fold, config)
+    if is_scikit_learn(predictor.model.config.model):
+        raise InputError("A scikit-learn classifier is not written in JAX, and cannot be exported.")
     with staged_folder(Path(out)) as folder:
         exported, inputs = export_predictor(predictor)
         exported, oldest_jax = _for_older_jax(exported)
         (folder / ARTEFACT_FILE).write_bytes(exported.serialize())
-        arrays = predictor.scorer.arrays
-        weights = {name: np.asarray(array, order="C") for name, array in arrays.items()}
-        (folder / WEIGHTS_FILE).write_bytes(safetensors.numpy.save(weights))
+        (folder / WEIGHTS_FILE).write_bytes(serialize_arrays(_weights(predictor.model)))
         description = {
             "format_version": FORMAT_VERSION,
             "classes": list(predictor.classes),
@@ -77,11 +89,11 @@ def export(
 
 def export_predictor(predictor: Predictor) -> tuple[jax.export.Exported, list[dict[str, Any]]]:
     """The artefact, and a description of each of its arguments."""
-    model, kinds = predictor.scorer, _kinds(predictor)
+    model, kinds = predictor.model, _kinds(predictor)
     recipe, expected = model.config.examples, predictor.expected
 
     def score(examples: jax.Array) -> jax.Array:
-        return jnp.exp(model.forward.log_probabilities(dict(model.arrays), examples))
+        return jnp.exp(model.forward.score(model.heads, dict(model.arrays), examples))
 
     # A subclass that replaces `__call__` cuts its examples in a way that `cut` does not tell.
     if expected and isinstance(recipe, Exportable) and type(recipe).__call__ is Exportable.__call__:
@@ -92,20 +104,24 @@ def export_predictor(predictor: Predictor) -> tuple[jax.export.Exported, list[di
             "This config cuts its examples outside JAX, so the artefact takes examples, as "
             "`Predictor.examples` gives them, and not packets."
         )
-        inputs = [_input("examples", "float32", "examples", *model.example_shape)]
+        inputs = [_Input("examples", "float32", ["batch", "examples", *model.example_shape])]
         one_recording = functools.partial(_score_examples, score)
 
     def probabilities(*arrays: jax.Array) -> jax.Array:
         # One at a time, so that no layer meets a symbolic size, and memory stays that of one.
-        return tempered(jax.lax.map(one_recording, arrays), predictor.temperature or 1)
+        return model.adjust_recording(jax.lax.map(one_recording, arrays))
 
-    sizes = [one["shape"][1] for one in inputs if one["dtype"] == "int32"]
-    scope = jax.export.SymbolicScope([f"{packets} >= 2" for packets in sizes])
-    texts = [",".join(map(str, one["shape"])) for one in inputs]
-    shapes = [jax.export.symbolic_shape(text, scope=scope) for text in texts]
-    arguments = map(jax.ShapeDtypeStruct, shapes, (one["dtype"] for one in inputs))
+    free = {size for one in inputs for size in one.shape if str(size).startswith("packets")}
+    scope = jax.export.SymbolicScope([f"{size} >= 2" for size in sorted(free)])
+    arguments = [
+        jax.ShapeDtypeStruct(
+            jax.export.symbolic_shape(",".join(map(str, one.shape)), scope=scope), one.dtype
+        )
+        for one in inputs
+    ]
     with jax.default_matmul_precision("highest"):  # Accelerators would round more than a CPU.
-        return jax.export.export(jax.jit(probabilities), platforms=PLATFORMS)(*arguments), inputs
+        exported = jax.export.export(jax.jit(probabilities), platforms=PLATFORMS)(*arguments)
+    return exported, list(map(vars, inputs))
 
 
 def _for_older_jax(exported: jax.export.Exported) -> tuple[jax.export.Exported, str]:
@@ -149,6 +165,13 @@ def score_packets(
     return jnp.where(is_usable, recipe.mean_score(receivers, score), jnp.nan)
 
 
+def _weights(model: Model) -> dict[str, np.ndarray]:
+    """Gives the classifier's arrays and those of any adaptation, which name nobody."""
+    adaptation = vars(model.head(Adaptation) or Head()).items()
+    added = {f"adaptation/{n}": value for n, value in adaptation if isinstance(value, np.ndarray)}
+    return {**model.arrays, **added}
+
+
 def _score_examples(score: _Score, arrays: Sequence[jax.Array]) -> jax.Array:
     return jax.lax.map(lambda example: score(example[None])[0], arrays[0]).mean(axis=0)
 
@@ -158,17 +181,13 @@ def _kinds(predictor: Predictor) -> list[CaptureKind]:
     return [kinds[0] for kinds in predictor.expected.layouts] if predictor.expected else []
 
 
-def _input(name: str, dtype: str, *shape: int | str) -> dict[str, Any]:
-    """Describes an argument of the artefact. A size that is a name is free."""
-    return {"name": name, "dtype": dtype, "shape": ["batch", *shape]}
-
-
-def _packet_inputs(kind: CaptureKind, receiver: int) -> list[dict[str, Any]]:
+def _packet_inputs(kind: CaptureKind, receiver: int) -> list[_Input]:
     suffix = f"_{receiver + 1}" if receiver else ""
+    sizes = ["batch", f"packets{suffix}"]
     dtype = "complex64" if kind.has_phase else "float32"
     return [
-        _input(f"csi{suffix}", dtype, f"packets{suffix}", len(kind.occupied), *kind.antennas),
-        _input(f"microseconds{suffix}", "int32", f"packets{suffix}"),
+        _Input(f"csi{suffix}", dtype, [*sizes, len(kind.occupied), *kind.antennas]),
+        _Input(f"microseconds{suffix}", "int32", sizes),
     ]
 
 
@@ -190,5 +209,5 @@ def _circumstances(predictor: Predictor) -> dict[str, Any]:
         "seconds": expected.seconds,
         "trimmed": expected.trimmed,
         "temperature": predictor.temperature,
-        "simulated": predictor.model.facts.get("trained_on", {}).get("simulated"),
+        "simulated": predictor.model.provenance.simulated,
     }

@@ -1,49 +1,40 @@
-"""A trained model, and the folder that holds one."""
+"""A trained model."""
 
 import dataclasses
 import functools
-import logging
-import zlib
-from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
 
 import jax
 import numpy as np
-import safetensors.numpy
 
-from csijax.config import Config, as_config, describe
-from csijax.config.serialization import rebuild, upgrade_description
+from csijax.config import Config
 from csijax.errors import InputError
-from csijax.files import PathLike, check_format_version, read_json, replacing, write_json
-from csijax.inference.classifier import Arrays, Forward
+from csijax.inference.forward import Forward
+from csijax.inference.heads import Head
+from csijax.inference.provenance import Provenance
+from csijax.models.architecture import is_scikit_learn
+from csijax.signals.pooling import mean_by_owner
 
-_log = logging.getLogger(__name__)
-
-FORMAT_VERSION = 1
-MODEL_FILE = "model.json"
-WEIGHTS_FILE = "weights.safetensors"
-
-_EXTRA = "extras/"
-_REMEDY = "Copy the model again, or delete its folder and repeat the command that made it."
+ExampleArrays = Sequence[np.ndarray] | np.ndarray
+_Head = TypeVar("_Head", bound=Head)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Model:
-    """A trained classifier.
+    """A trained classifier, the heads on top of it, and where it comes from.
 
     Attributes:
-        classes: The sorted labels of its training examples.
+        trained_classes: The sorted labels of its training examples.
         arrays: Its weights and statistics, by path.
-        extras: Further arrays, for what is built on the classifier.
-        facts: JSON values: whom it was trained on, the input it expects, its score.
+        heads: At most one of each type, such as its `Temperature`.
     """
 
     forward: Forward
-    classes: tuple[str, ...]
+    trained_classes: tuple[str, ...]
     arrays: Mapping[str, np.ndarray]
-    extras: Mapping[str, np.ndarray] = dataclasses.field(default_factory=dict)
-    facts: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    heads: tuple[Head, ...] = ()
+    provenance: Provenance = dataclasses.field(default_factory=Provenance)
 
     @property
     def config(self) -> Config:
@@ -53,94 +44,68 @@ class Model:
     def example_shape(self) -> tuple[int, ...]:
         return self.forward.example_shape
 
-    def log_probabilities(self, examples: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
-        """(example, class). A row does not depend on the other examples."""
+    @functools.cached_property
+    def classes(self) -> tuple[str, ...]:
+        """The labels that it can give, in the order of its probabilities."""
+        classes = self.trained_classes
+        for head in self.heads:
+            classes = head.extend_classes(classes)
+        return classes
+
+    def head(self, kind: type[_Head]) -> _Head | None:
+        return next((head for head in self.heads if isinstance(head, kind)), None)
+
+    def with_heads(self, *heads: Head | None, without: tuple[type[Head], ...] = ()) -> "Model":
+        """Returns a copy in which these heads replace any of their types. None adds nothing."""
+        added = [head for head in heads if head]
+        kept = [head for head in self.heads if type(head) not in (*map(type, added), *without)]
+        return dataclasses.replace(self, heads=(*kept, *added))
+
+    def with_provenance(self, **changes: Any) -> "Model":
+        return dataclasses.replace(self, provenance=dataclasses.replace(self.provenance, **changes))
+
+    def log_probabilities(self, examples: ExampleArrays) -> np.ndarray:
+        """Computes (example, class) log-probabilities. No row depends on the other examples."""
         if not len(examples):
             return np.zeros((0, len(self.classes)), np.float32)
-        return self.apply(self.forward.log_probabilities, examples)
+        # Leaving out the heads that do nothing here lets models share a compiled program.
+        heads = tuple(h for h in self.heads if type(h).adjust_examples is not Head.adjust_examples)
+        score = functools.partial(self.forward.log_probabilities, heads)
+        return self.forward.map(score, self._on_device, examples)
 
-    def apply(
-        self, function: Callable[[Arrays, Any], Any], examples: Sequence[np.ndarray] | np.ndarray
-    ) -> np.ndarray:
-        """The rows that a jitted `function(arrays, batch)` gives for `examples`.
+    def adjust_recording(self, probabilities: Any) -> Any:
+        """Applies the heads to the mean probabilities of a recording's examples."""
+        for head in self.heads:
+            probabilities = head.adjust_recording(probabilities)
+        return probabilities
 
-        Batches have one size, so that a recording gets the same bits alone as among thousands.
-        They go to this host's devices in turn.
-        """
-        size = 16 if jax.default_backend() == "cpu" else 128
-        rows = []
-        for turn, start in enumerate(range(0, len(examples), size)):
-            batch = np.zeros((size, *self.example_shape), np.float32)
-            for row in range(min(size, len(examples) - start)):
-                batch[row] = examples[start + row]
-            arrays = self._on_devices[turn % len(self._on_devices)]
-            rows.append(function(arrays, batch))
-        return np.concatenate(jax.device_get(rows))[: len(examples)]
+    def embed(self, examples: ExampleArrays, owners: np.ndarray) -> np.ndarray:
+        """Computes (recording, feature): the direction of each recording's mean embedding."""
+        means = mean_by_owner(
+            self.forward.map(self.forward.embedding, self._on_device, examples), owners
+        )
+        return means / np.maximum(np.linalg.norm(means, axis=1, keepdims=True), 1e-12)
+
+    def activations(self, examples: ExampleArrays) -> list[np.ndarray]:
+        """Computes the log-probabilities before any head, and `Classifier.activations`."""
+        if is_scikit_learn(self.config.model):
+            raise InputError("A scikit-learn classifier cannot be calibrated to a person.")
+        rows = self.forward.map(self.forward.scores_and_activations, self._on_device, examples)
+        return np.split(rows, [len(self.trained_classes)], axis=1)
+
+    def inputs(self, signals: np.ndarray) -> np.ndarray:
+        """Computes what the network or estimator sees of (example, time, channel) signals."""
+        return self.forward.inputs(self.arrays, signals)
 
     @functools.cached_property
-    def _on_devices(self) -> list[Arrays]:
-        return [jax.device_put(dict(self.arrays), device) for device in jax.local_devices()]
-
-    def save(self, folder: PathLike) -> None:
-        arrays = {**self.arrays, **{_EXTRA + name: array for name, array in self.extras.items()}}
-        weights = safetensors.numpy.save({n: np.asarray(a, order="C") for n, a in arrays.items()})
-        with replacing(Path(folder, WEIGHTS_FILE)) as draft:
-            draft.write_bytes(weights)
-        record = {
-            "format_version": FORMAT_VERSION,
-            "classes": self.classes,
-            "example_shape": self.example_shape,
-            "config": describe(self.config),
-            "weights_crc32": zlib.crc32(weights),
-            "facts": self.facts,
-        }
-        write_json(Path(folder, MODEL_FILE), record)
+    def _on_device(self) -> dict[str, Any]:
+        return jax.device_put(dict(self.arrays))
 
 
-def load_model(
-    path: PathLike, fold: int | None = None, config: Config | PathLike | None = None
-) -> Model:
-    """The model of a run, or the one in a model's own folder.
-
-    Args:
-        fold: Take the model that this fold of a cross-validation trained.
-        config: The config or its file, if it has parts of your own. Their code is never stored.
-    """
-    folder = _model_folder(Path(path), fold)
-    record = read_json(folder / MODEL_FILE, _REMEDY)
-    check_format_version(record, FORMAT_VERSION, folder)
-    weights = (folder / WEIGHTS_FILE).read_bytes()
-    if zlib.crc32(weights) != record.get("weights_crc32"):
-        raise InputError(f"{folder / WEIGHTS_FILE} is damaged. {_REMEDY}")
-    own = None if config is None else as_config(config)
-    try:
-        rebuilt = rebuild(upgrade_description(record["config"]), own)
-        classes, facts = tuple(record["classes"]), record["facts"]
-        forward = Forward(rebuilt, tuple(record["example_shape"]), len(classes))
-    except (KeyError, TypeError, AttributeError, ImportError) as error:
-        raise InputError(
-            f"{folder / MODEL_FILE} describes no config that can be built ({error}). {_REMEDY}"
-        ) from error
-    if own and own.source != rebuilt.source:
-        _log.warning("The config file has changed since %s was trained.", folder)
-    stored = safetensors.numpy.load(weights)
-    arrays = {name: array for name, array in stored.items() if not name.startswith(_EXTRA)}
-    extras = {name.removeprefix(_EXTRA): stored[name] for name in stored.keys() - arrays.keys()}
-    return Model(forward, classes, arrays, extras, facts)
-
-
-def _model_folder(path: Path, fold: int | None) -> Path:
-    candidates = [path, path / "model"] if fold is None else [path / f"fold_{fold}" / "model"]
-    for folder in candidates:
-        if (folder / MODEL_FILE).is_file():
-            return folder
-    folds = sorted(
-        int(file.parts[-3].removeprefix("fold_")) for file in path.glob(f"fold_*/*/{MODEL_FILE}")
-    )
-    if folds:
-        raise InputError(
-            f"{path} has only the models of folds {', '.join(map(str, folds))}. Choose one with "
-            "--fold, or fit one on everyone with `csijax train --split none`."
-        )
-    problem = "holds no finished model" if path.exists() else "does not exist"
-    raise InputError(f"{path} {problem}. Name the --workdir of a finished `csijax train`.")
+def align_classes(
+    probabilities: np.ndarray, classes: Sequence[str], wanted: Sequence[str] | np.ndarray
+) -> np.ndarray:
+    """Moves the columns for `classes` to their places among `wanted`. The others are 0."""
+    aligned = np.zeros((len(probabilities), len(wanted)))
+    aligned[:, list(map(list(wanted).index, classes))] = probabilities
+    return aligned

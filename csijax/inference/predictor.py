@@ -3,30 +3,32 @@
 import dataclasses
 import logging
 import os
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
 
 from csijax.captures import Capture, ReadOptions, read
-from csijax.captures.timing import Span, check_duration, check_rate, cut, with_rate
+from csijax.captures.tables.matrix import from_array
+from csijax.captures.timing import check_duration, check_rate, cut, split_segment, with_rate
+from csijax.compiling import host_device
 from csijax.config import Config
-from csijax.errors import InputError
+from csijax.errors import InputError, wrong_type
 from csijax.files import PathLike
-from csijax.inference.expected_input import ExpectedInput
-from csijax.inference.heads.adaptation import adapted
-from csijax.inference.heads.temperature import tempered
-from csijax.inference.model import Model, load_model
+from csijax.inference.heads.temperature import Temperature
+from csijax.inference.model import Model
 from csijax.inference.receivers import group_files
+from csijax.inference.storage import load_model
 from csijax.signals.activity import trim
+from csijax.signals.pooling import mean_by_owner
 from csijax.signals.preprocessing import preprocess
 
 _log = logging.getLogger(__name__)
 
-_SEGMENT = re.compile(r"(.+)#(\d+\.?\d*)-(\d+\.?\d*|end)", re.DOTALL)
+UNKNOWN = "unknown"
 _RECORDINGS_AT_ONCE = 16
 
 
@@ -35,6 +37,8 @@ class Prediction:
     """The class of one recording.
 
     Attributes:
+        label: One of the classes, or "unknown" if nothing moves in a recording that the model takes
+            for a movement. Its confidence is then 0, and all classes are equally likely.
         confidence: The chance that `label` is right, if the recording shows one of the classes.
         probabilities: That chance for each of the predictor's classes.
         raw: The probabilities before the temperature, as a run's predictions.csv has them.
@@ -50,37 +54,42 @@ class Predictor:
     """A model with all that lies between it and a file.
 
     Attributes:
-        model: As it was saved.
-        scorer: The same, with the adaptation that `calibrate` added, if any, in its forward pass.
         expected: The input of training, where the model has a record of it.
         temperature: None if there were no held-out predictions to fit one.
     """
 
     def __init__(self, model: Model, other_hardware: bool = False) -> None:
-        self.model, self.scorer, self.classes = model, adapted(model), model.classes
-        stored = model.facts.get("input")
-        self.expected = ExpectedInput.from_facts(stored) if stored else None
-        if self.expected:
-            self.expected = self.expected.with_weights(model.config.examples, model.arrays)
-        self.temperature: float | None = model.facts.get("temperature")
-        self._other_hardware = other_hardware
+        self.model, self.classes, self.other_hardware = model, model.classes, other_hardware
+        expected, temperature = model.provenance.input, model.head(Temperature)
+        self.expected = expected and expected.with_weights(model.config.examples, model.arrays)
+        self.temperature = temperature.value if temperature else None
 
-    def __call__(self, captures: Capture | Sequence[Capture]) -> Prediction:
-        """Labels one recording: a capture from each receiver."""
-        captures = [captures] if isinstance(captures, Capture) else captures
-        timed = [self.timed(capture, capture.rate) for capture in captures]
-        return self.from_examples(self.examples(self.trimmed(timed)))
+    def __call__(self, recording: Any, rate: float | None = None) -> Prediction:
+        """Labels one recording.
+
+        Args:
+            recording: A `Capture`, an array of (time, subcarrier[, rx[, tx]]), or a list with one
+                of those for each receiver.
+            rate: Packets per second, if there are no timestamps. Default: as in training.
+        """
+        check_rate(rate)
+        given = recording if isinstance(recording, list | tuple) else [recording]
+        if not all(isinstance(each, Capture) or np.ndim(each) > 1 for each in given):
+            accepted = "a Capture or an array of (time, subcarrier[, rx[, tx]]) for each receiver"
+            raise wrong_type("recording", recording, accepted)
+        captures = [each if isinstance(each, Capture) else from_array(each) for each in given]
+        trimmed = self.trimmed([self.timed(capture, rate or capture.rate) for capture in captures])
+        for caution in self.cautions(trimmed):
+            _log.warning("The recording may be mislabelled: %s", caution)
+        return self._checked(self.from_examples(self.examples(trimmed)), trimmed)
 
     def read(self, path: PathLike, rate: float | None = None, **options: Any) -> Capture:
         """Reads a file, or the segment `FILE#start-end`, as `prepare` read the training data."""
         check_rate(rate)
-        segment = None if Path(path).exists() else _SEGMENT.fullmatch(str(path))
-        capture = read(segment[1] if segment else path, **self.read_options(options))
-        capture = self.timed(capture, rate)
-        if not segment:
-            return capture
+        file, span = (path, None) if Path(path).exists() else split_segment(os.fspath(path))
+        capture = self.timed(read(file, **self.read_options(options)), rate)
         try:
-            return cut(capture, Span(float(segment[2]), float(segment[3].replace("end", "inf"))))
+            return cut(capture, span) if span else capture
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
 
@@ -96,8 +105,8 @@ class Predictor:
         return {n: tuple(v) if isinstance(v, list) else v for n, v in stored.items()} | chosen
 
     def group(self, files: Iterable[PathLike]) -> list[list[str]]:
-        """Each recording's files: one for each receiver."""
-        paths = [os.fspath(file) for file in files]
+        """Lists each recording's files, one for each receiver. A folder stands for all below it."""
+        paths = [path for file in files for path in _files_at(file)]
         if self.expected is None:
             return [[path] for path in paths]
         return group_files(paths, self.expected.receivers, self.expected.receiver_mark)
@@ -108,11 +117,12 @@ class Predictor:
         timed = [self.timed(capture, capture.rate) for capture in captures]
         for capture in timed:
             check_duration(capture)
-        return self.expected.conform(timed, self._other_hardware) if self.expected else timed
+        return self.expected.conform(timed, self.other_hardware) if self.expected else timed
 
     def examples(self, captures: Capture | Sequence[Capture]) -> np.ndarray:
         """(example, time, channel) of exactly these packets."""
-        examples = preprocess(self.model.config.examples, self.conform(captures))
+        with jax.default_device(host_device()):  # as in training
+            examples = preprocess(self.model.config.examples, self.conform(captures))
         if examples.shape[1:] != self.model.example_shape:
             raise InputError(
                 f"it gives examples of shape {examples.shape[1:]}, and the model takes "
@@ -124,8 +134,12 @@ class Predictor:
         """A whole recording cut to its activity, if the training recordings were."""
         return trim(captures) if self.expected and self.expected.trimmed else captures
 
+    def cautions(self, captures: Sequence[Capture]) -> list[str]:
+        """Says why the label of a recording that can be used deserves less trust."""
+        return list(self.expected.cautions(captures[0])) if self.expected else []
+
     def from_examples(self, examples: np.ndarray) -> Prediction:
-        return self._prediction(self.scorer.log_probabilities(examples))
+        return self.label_all([examples])[0]
 
     def label_files(
         self, files: Iterable[PathLike], rate: float | None = None, **options: Any
@@ -134,44 +148,63 @@ class Predictor:
         check_rate(rate)
         ReadOptions(**self.read_options(options))  # A bad option is one error, not one a file.
 
-        def examples_or_error(paths: Sequence[str]) -> np.ndarray | InputError:
+        def prepared(paths: Sequence[str]) -> tuple[Sequence[Capture], np.ndarray] | InputError:
+            where = ""  # An error in reading names its file already.
             try:
-                captures: Sequence[Capture] = [self.read(path, rate, **options) for path in paths]
-            except InputError as error:
-                return error
-            try:
-                captures = self.trimmed(captures)
+                read = [self.read(path, rate, **options) for path in paths]
+                where = f"{paths[0]}: "
+                captures = self.trimmed(read)
                 examples = self.examples(captures)
             except InputError as error:
-                return InputError(f"{paths[0]}: {error}")
-            for caution in self.expected.cautions(captures[0]) if self.expected else ():
-                _log.warning("%s: %s", paths[0], caution)
-            return examples
+                return InputError(f"{where}{error}")
+            for caution in self.cautions(captures):
+                _log.warning("%s%s", where, caution)
+            return captures, examples
 
         groups = self.group(files)
         with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
             for start in range(0, len(groups), _RECORDINGS_AT_ONCE):
                 part = groups[start : start + _RECORDINGS_AT_ONCE]
-                outcomes = self._label_together(list(pool.map(examples_or_error, part)))
-                yield from zip((paths[0] for paths in part), outcomes, strict=True)
+                cuts = list(pool.map(prepared, part))
+                labels = iter(self.label_all([each[1] for each in cuts if isinstance(each, tuple)]))
+                for paths, each in zip(part, cuts, strict=True):
+                    is_usable = isinstance(each, tuple)
+                    yield paths[0], self._checked(next(labels), each[0]) if is_usable else each  # type: ignore[misc, index]
 
-    def _label_together(
-        self, cuts: Sequence[np.ndarray | InputError]
-    ) -> Iterator[Prediction | InputError]:
-        usable = [own for own in cuts if isinstance(own, np.ndarray)]
-        rows = self.scorer.log_probabilities([example for own in usable for example in own])
-        parts = iter(np.split(rows, np.cumsum([len(own) for own in usable], dtype=int)))
-        for own in cuts:
-            yield own if isinstance(own, InputError) else self._prediction(next(parts))
+    def label_all(self, recordings: Sequence[np.ndarray]) -> list[Prediction]:
+        """Labels the examples of each of several recordings, in shared batches."""
+        owners = np.repeat(np.arange(len(recordings)), list(map(len, recordings)))
+        scores = self.model.log_probabilities([one for examples in recordings for one in examples])
+        predictions = []
+        for raw in mean_by_owner(np.exp(scores), owners):
+            probabilities, best = self.model.adjust_recording(raw), raw.argmax()
+            confidence = float(probabilities[best])
+            predictions.append(Prediction(self.classes[best], confidence, probabilities, raw))
+        return predictions
 
-    def _prediction(self, log_probabilities: np.ndarray) -> Prediction:
-        raw = np.exp(log_probabilities).mean(axis=0, dtype=np.float64)
-        probabilities, best = tempered(raw, self.temperature or 1), raw.argmax()
-        return Prediction(self.classes[best], float(probabilities[best]), probabilities, raw)
+    def _checked(self, prediction: Prediction, captures: Sequence[Capture]) -> Prediction:
+        if not any(head.rejects(captures, prediction.label) for head in self.model.heads):
+            return prediction
+        even = np.full(len(self.classes), 1 / len(self.classes))
+        return Prediction(UNKNOWN, 0.0, even, prediction.raw)
+
+
+PredictorLike = Predictor | PathLike
+
+
+def _files_at(path: PathLike) -> list[str]:
+    if not Path(path).is_dir():
+        return [os.fspath(path)]
+    from csijax.datasets.labels.listing import find_files
+    from csijax.datasets.names import natural_order
+
+    if not (names := find_files(Path(path))[0]):
+        raise InputError(f"{path} holds no file. Give captures, or a folder of them.")
+    return [str(Path(path, name)) for name in sorted(names, key=natural_order)]
 
 
 def load_predictor(
-    run: PathLike,
+    run: PredictorLike,
     fold: int | None = None,
     config: Config | PathLike | None = None,
     other_hardware: bool = False,
@@ -181,11 +214,17 @@ def load_predictor(
     Args:
         other_hardware: Try captures from hardware that the model was not trained on.
     """
+    if isinstance(run, Predictor):
+        return Predictor(run.model, other_hardware or run.other_hardware)
+    if not isinstance(run, str | os.PathLike):
+        raise wrong_type(
+            "run", run, "a run's folder, or a Predictor such as `train(...).predictor`"
+        )
     return Predictor(load_model(run, fold, config), other_hardware)
 
 
 def predict(
-    run: PathLike,
+    run: PredictorLike,
     files: PathLike | Iterable[PathLike],
     *,
     rate: float | None = None,
@@ -199,7 +238,8 @@ def predict(
     A file that cannot be used is logged and left out.
 
     Args:
-        run: The folder that `train` or `calibrate` wrote.
+        run: The folder that `train` or `calibrate` wrote, or a `Predictor`.
+        files: Captures, or folders of them.
         rate: Packets per second in files that have no timestamps. Default: as in training.
         **options: Passed to `csijax.read`. Default: as in training.
 
@@ -207,7 +247,9 @@ def predict(
         InputError: No file could be used.
     """
     predictor = load_predictor(run, fold, config, other_hardware)
-    paths = [files] if isinstance(files, str | os.PathLike) else files
+    paths = list(files) if isinstance(files, Iterable) and not isinstance(files, str) else [files]
+    if not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise wrong_type("files", files, "paths (for an array, call what `load_predictor` gives)")
     outcomes = dict(predictor.label_files(paths, rate, **options))
     errors = [str(outcome) for outcome in outcomes.values() if isinstance(outcome, InputError)]
     if errors and len(errors) == len(outcomes):

@@ -47,6 +47,11 @@ class Estimator(Protocol):
         ...
 
 
+def is_scikit_learn(model: object) -> bool:
+    """Tells whether `model` follows scikit-learn's interface for classifiers."""
+    return all(hasattr(model, method) for method in ("fit", "predict", "get_params"))
+
+
 def check_sizes(architecture: Architecture) -> None:
     """Raises unless every field that is an integer, or a tuple of them, is positive."""
     for name, value in vars(architecture).items():

@@ -1,8 +1,15 @@
 """A comparison of runs as one figure, and as a page with that figure and the table."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
 
-from csijax.reporting.comparison_table import against_reference
+from csijax.files import write_text
+from csijax.reporting.comparison_table import (
+    against_reference,
+    comparison_records,
+    comparison_table,
+)
 from csijax.reporting.drawing import (
     BLUE,
     DASHED,
@@ -17,14 +24,23 @@ from csijax.reporting.drawing import (
 )
 from csijax.reporting.markup import element
 from csijax.reporting.page import Page
-from csijax.reporting.scores import SCORES
-from csijax.reporting.statements import Results
-from csijax.reporting.tables import Table
+from csijax.reporting.tables import Table, write_tables
+from csijax.scoring.metrics import METRICS
+
+COMPARISON_FILES = tuple(f"comparison.{suffix}" for suffix in ("html", "md", "tex", "csv", "svg"))
 
 _PITCH, _TOP = 30, 4
 
 
-def comparison_plot(comparison: Results) -> Drawing:
+def write_comparison(folder: Path, comparison: Mapping[str, Any]) -> None:
+    """Writes `COMPARISON_FILES` in `folder`."""
+    table, plot = comparison_table(comparison), comparison_plot(comparison)
+    write_tables(folder / "comparison", [table], comparison_records(comparison))
+    plot.save(folder / "comparison.svg")
+    write_text(folder / "comparison.html", comparison_page(comparison, table, plot))
+
+
+def comparison_plot(comparison: Mapping[str, Any]) -> Drawing:
     runs, pairs = comparison["runs"], against_reference(comparison)
     reference = next(run for run in runs if run["name"] == comparison["reference"])
     gaps = {
@@ -39,7 +55,7 @@ def comparison_plot(comparison: Results) -> Drawing:
     differences = Scale.around(spread, middle + 22, PAGE - 14)
 
     drawing = Drawing("Comparison of runs", PAGE, bottom + 32)
-    metric = SCORES[comparison["metric"]]
+    metric = METRICS[comparison["metric"]]
     axis = f"{metric[0].upper()}{metric[1:]} per {comparison['unit']} (%)"
     drawing.x_axis(scores, _TOP, bottom, axis)
     axis = f"Difference from {shortened(reference['name'], 100)} (points)"
@@ -65,7 +81,7 @@ def comparison_plot(comparison: Results) -> Drawing:
     return drawing
 
 
-def comparison_page(comparison: Results, table: Table, plot: Drawing) -> str:
+def comparison_page(comparison: Mapping[str, Any], table: Table, plot: Drawing) -> str:
     title = f"Runs on {comparison['dataset']}"
     page = Page(title)
     basis, *notes = table.notes
@@ -78,7 +94,7 @@ def comparison_page(comparison: Results, table: Table, plot: Drawing) -> str:
     return page.html()
 
 
-def _is_marked(comparison: Results) -> bool:
+def _is_marked(comparison: Mapping[str, Any]) -> bool:
     return bool(comparison["people_on_both_sides"] or comparison["simulated"])
 
 

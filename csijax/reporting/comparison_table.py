@@ -1,25 +1,26 @@
 """A comparison of runs as one table."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from csijax.reporting.scores import SCORES, as_text
-from csijax.reporting.statements import Results, counted, percent, span
+from csijax.reporting.scores import as_text
+from csijax.reporting.statements import counted, percent, span
 from csijax.reporting.tables import Table
+from csijax.scoring.metrics import METRICS
 
 _SIGNIFICANT = 0.05
 
 
-def describe_comparison(comparison: Results) -> str:
+def describe_comparison(comparison: Mapping[str, Any]) -> str:
     table = comparison_table(comparison)
     notes = "\n".join(textwrap.fill(note, 100) for note in table.notes)
     return f"{table.title}\n\n{as_text(table)}\n\n{notes}"
 
 
-def comparison_table(comparison: Results) -> Table:
+def comparison_table(comparison: Mapping[str, Any]) -> Table:
     """Each run's score, and its paired difference from the reference run."""
-    metric, pairs = SCORES[comparison["metric"]], against_reference(comparison)
+    metric, pairs = METRICS[comparison["metric"]], against_reference(comparison)
     header = ["run", metric, "95% interval", "difference", "its interval", "won:lost", "p-value"]
     rows = [
         [run["name"], percent(run["score"]), span(run["interval"])]
@@ -33,7 +34,7 @@ def comparison_table(comparison: Results) -> Table:
     return Table(header, rows, title, [comparison["basis"], *_notes(comparison)])
 
 
-def comparison_records(comparison: Results) -> list[dict[str, Any]]:
+def comparison_records(comparison: Mapping[str, Any]) -> list[dict[str, Any]]:
     """The numbers of `comparison_table`, as fractions and unrounded."""
     pairs, records = against_reference(comparison), []
     for run in comparison["runs"]:
@@ -57,13 +58,13 @@ def _ends(name: str, interval: Sequence[float] | None) -> dict[str, float | None
     return {f"{name}_low": low, f"{name}_high": high}
 
 
-def against_reference(comparison: Results) -> dict[str, Any]:
+def against_reference(comparison: Mapping[str, Any]) -> dict[str, Any]:
     """The pair of each other run with the reference run."""
     pairs = comparison["pairs"]
     return {pair["first"]: pair for pair in pairs if pair["second"] == comparison["reference"]}
 
 
-def _cells(pair: Results) -> list[str]:
+def _cells(pair: Mapping[str, Any]) -> list[str]:
     p = pair["p_corrected"]
     return [
         f"{100 * pair['difference']:+.1f}",
@@ -73,7 +74,7 @@ def _cells(pair: Results) -> list[str]:
     ]
 
 
-def _notes(comparison: Results) -> list[str]:
+def _notes(comparison: Mapping[str, Any]) -> list[str]:
     people, tests = counted(comparison["people"], "person"), len(comparison["pairs"])
     reference = comparison["reference"]
     correction = f", with Holm's correction for {tests} pairs" if tests > 1 else ""

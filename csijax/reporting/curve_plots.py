@@ -4,16 +4,16 @@ import math
 from collections.abc import Mapping, Sequence
 
 from csijax.reporting.drawing import BLUE, COLUMN, DASHED, INK, ORANGE, Drawing, Scale
-from csijax.reporting.statements import Results
+from csijax.scoring.summary import ConfidenceBin, FoldSummary
 
 Points = Sequence[Mapping[str, float]]
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 48, COLUMN - 12, 8, 188
 
 
-def training_curves(folds: Sequence[Results], quantity: str) -> Drawing:
+def training_curves(folds: Sequence[FoldSummary], quantity: str) -> Drawing:
     """The "loss" or "accuracy" of each fold: in training, any validation, and at last the test."""
-    histories = [fold["history"] for fold in folds]
+    histories = [fold.history for fold in folds]
     factor, label = (100, "Accuracy (%)") if quantity == "accuracy" else (1, "Loss")
     kinds = {
         ("training", BLUE, "line"): _curves(histories, quantity, factor),
@@ -35,21 +35,21 @@ def training_curves(folds: Sequence[Results], quantity: str) -> Drawing:
     entries = [entry for entry, curves in kinds.items() if curves]
     if quantity == "accuracy":
         for fold in folds:
-            drawing.dot(x(fold["history"][-1]["epoch"]), y(100 * fold["accuracy"]), INK, 2.6, 0.7)
+            drawing.dot(x(fold.history[-1]["epoch"]), y(100 * fold.accuracy), INK, 2.6, 0.7)
         entries.append(("test", INK, "dot"))
     drawing.legend(entries)
     return drawing
 
 
-def reliability(bins: Points) -> Drawing:
+def reliability(bins: Sequence[ConfidenceBin]) -> Drawing:
     """Accuracy against confidence. A dot's area grows with its bin's count."""
     x, y = Scale(0, 100, _LEFT, _RIGHT), Scale(0, 100, _BOTTOM, _TOP)
     drawing = _axes("Accuracy against confidence", x, "Confidence (%)", y, "Accuracy (%)")
     drawing.line([(x.start, y.start), (x.end, y.end)], INK, stroke_dasharray=DASHED)
-    largest = max(own["count"] for own in bins)
+    largest = max(own.count for own in bins)
     for own in bins:
-        radius = max(1.5, 7 * math.sqrt(own["count"] / largest))
-        drawing.dot(x(100 * own["confidence"]), y(100 * own["accuracy"]), BLUE, radius, 0.85)
+        radius = max(1.5, 7 * math.sqrt(own.count / largest))
+        drawing.dot(x(100 * own.confidence), y(100 * own.accuracy), BLUE, radius, 0.85)
     drawing.legend([("recordings, binned", BLUE, "dot"), ("perfect match", INK, "dashed")])
     return drawing
 

@@ -1,40 +1,40 @@
 """A methods paragraph for a paper. Every sentence states something that the run recorded."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from csijax.config import Optimizer
 from csijax.reporting import statements
 from csijax.reporting.recipe_words import is_idle, part_words
-from csijax.reporting.statements import NEW_DATA, Results, counted, listed, percent, span
+from csijax.reporting.statements import counted, listed, percent, span
+from csijax.scoring.summary import NEW_DATA, Summary
 
 _RANDOM_UNITS = {"random-recording": "Recordings", "random-example": "Examples"}
 _ADAM_SETTINGS = {"beta1": "β₁", "beta2": "β₂", "epsilon": "ε", "weight_decay": "weight decay"}
 _SCHEDULES = {"one_cycle": "one-cycle schedule"}
 
 
-def methods_paragraph(results: Results) -> str:
+def methods_paragraph(summary: Summary) -> str:
     parts = (_data, _split, _leaks, _recipe, _training, _scoring, _final_model, _software)
-    return " ".join(filter(None, (part(results) for part in parts)))
+    return " ".join(filter(None, (part(summary) for part in parts)))
 
 
-def _data(results: Results) -> str:
-    data = results["data"]
-    noun = "simulated recording" if results["simulated"] else "recording"
-    chosen = "; ".join(
-        f"{field}: {listed(values)}" for field, values in results.get("select", {}).items()
-    )
+def _data(summary: Summary) -> str:
+    data = summary.data
+    noun = "simulated recording" if summary.simulated else "recording"
+    chosen = "; ".join(f"{field}: {listed(values)}" for field, values in summary.select.items())
     return (
-        f"We used {counted(data['recordings'], noun)} of {counted(data['classes'], 'class')} by "
-        f"{counted(data['people'], 'person')} from the dataset “{data['name']}”"
+        f"We used {counted(data.recordings, noun)} of {counted(data.classes, 'class')} by "
+        f"{counted(data.people, 'person')} from the dataset “{data.name}”"
         f"{f' (selected by {chosen})' if chosen else ''}."
-        + (" Each was trimmed to the part with motion." if data.get("trimmed") else "")
+        + (" Each was trimmed to the part with motion." if data.trimmed else "")
     )
 
 
-def _split(results: Results) -> str:
-    folds, planned, split = results["folds"], results["planned_folds"], results["split"]
+def _split(summary: Summary) -> str:
+    folds, planned, split = summary.folds, summary.planned_folds, summary.split
     if split == NEW_DATA:
-        adapted = results["calibrated_on"]
+        adapted = summary.calibrated_on
         return (
             "They were scored by a model that had been trained beforehand"
             + (f" and calibrated on {counted(adapted, 'other recording')}" if adapted else "")
@@ -47,35 +47,38 @@ def _split(results: Results) -> str:
     )
     if planned == 1 and split in _RANDOM_UNITS:
         return f"{how} into training, validation and test sets of about 60%, 20% and 20%."
-    if planned == 1 and folds[0]["validation"]:
-        sizes = [counted(len(folds[0][part]), "person") for part in ("train", "validation", "test")]
+    if planned == 1 and folds[0].validation:
+        sizes = [
+            counted(len(getattr(folds[0], part)), "person")
+            for part in ("train", "validation", "test")
+        ]
         return (
             f"{how} into a training set ({sizes[0]}), a validation set ({sizes[1]}) and a test set "
             f"({sizes[2]})."
         )
-    if split == "subject" and planned == results["data"]["people"]:
+    if split == "subject" and planned == summary.data.people:
         words = f"They were scored by leave-one-subject-out cross-validation ({planned} folds)"
     else:
         words = f"{how} for {planned}-fold cross-validation"
     partial = f"; the scores cover only {counted(len(folds), 'fold')}"
-    return f"{words}{partial if statements.is_partial(results) else ''}."
+    return f"{words}{partial if statements.is_partial(summary) else ''}."
 
 
-def _leaks(results: Results) -> str:
-    if shared := len(results["people_on_both_sides"]):
+def _leaks(summary: Summary) -> str:
+    if shared := len(summary.people_on_both_sides):
         words = (
             f"Training and test data shared {counted(shared, 'person')}, so the scores do not "
             "measure performance on new people."
         )
     else:
         words = "No person was in both the training and the test data of a model."
-    if copies := len(results["left_out"]):
+    if copies := len(summary.left_out):
         words += f" We excluded {counted(copies, 'test recording')} with a copy in training."
     return words
 
 
-def _recipe(results: Results) -> str:
-    config = results["config"]
+def _recipe(summary: Summary) -> str:
+    config = summary.config
     steps = [f"Each recording was turned into {part_words(config['examples'])}"]
     if config["standardize"]:
         steps.append("standardised per channel with the training data's statistics")
@@ -85,11 +88,11 @@ def _recipe(results: Results) -> str:
     return f"{', '.join(steps)}{comma} and classified by {part_words(config['model'])}."
 
 
-def _training(results: Results) -> str:
-    config = results["config"]
-    ends = [fold["history"][-1] for fold in results["folds"] if fold["history"]]
+def _training(summary: Summary) -> str:
+    config = summary.config
+    ends = [fold.history[-1] for fold in summary.folds if fold.history]
     if not ends:
-        return "" if results["split"] == NEW_DATA else f"The random seed was {config['seed']}."
+        return "" if summary.split == NEW_DATA else f"The random seed was {config['seed']}."
     optimizer = config["optimizer"]
     details = [f"learning rate {optimizer['learning_rate']:g}"]
     if optimizer["schedule"] != "exponential":
@@ -115,39 +118,39 @@ def _training(results: Results) -> str:
     )
 
 
-def _augmentation(part: Results) -> str:
+def _augmentation(part: Mapping[str, Any]) -> str:
     return "" if is_idle(part) else f" Training examples were augmented by {part_words(part)}."
 
 
-def _scoring(results: Results) -> str:
-    interval, words = results["interval"], ""
-    if results["unit"] == "recording" and results["per_example"]["count"] > results["count"]:
+def _scoring(summary: Summary) -> str:
+    interval, words = summary.interval, ""
+    if summary.unit == "recording" and summary.per_example.count > summary.count:
         words = "A recording's class probabilities were the mean over its examples. "
-    pooled = ", pooled over folds" if len(results["folds"]) > 1 else ""
+    pooled = ", pooled over folds" if len(summary.folds) > 1 else ""
     words += (
-        f"On {counted(results['count'], 'test ' + results['unit'])}{pooled}, macro F1 was "
-        f"{percent(results['macro_f1'])}% and accuracy {percent(results['accuracy'])}% "
-        f"(chance {percent(results['chance'])}%)."
+        f"On {counted(summary.count, 'test ' + summary.unit)}{pooled}, macro F1 was "
+        f"{percent(summary.macro_f1)}% and accuracy {percent(summary.accuracy)}% "
+        f"(chance {percent(summary.chance)}%)."
     )
-    if interval["macro_f1"] is None:
+    if interval.macro_f1 is None:
         return f"{words} One test person allows no confidence interval."
     return (
-        f"{words} The {interval['level']:.0%} confidence interval of macro F1, with people as the "
-        f"unit (jackknife variance, Korn–Graubard interval), was {span(interval['macro_f1'])}%"
-        + (f", but rests on only {interval['people']} people." if interval["too_few"] else ".")
+        f"{words} The {interval.level:.0%} confidence interval of macro F1, with people as the "
+        f"unit (jackknife variance, Korn–Graubard interval), was {span(interval.macro_f1)}%"
+        + (f", but rests on only {interval.people} people." if interval.too_few else ".")
     )
 
 
-def _final_model(results: Results) -> str:
-    if not results.get("final_model"):
+def _final_model(summary: Summary) -> str:
+    if not summary.final_model:
         return ""
     return "A final model was then trained on all recordings, and was not itself scored."
 
 
-def _software(results: Results) -> str:
-    versions = results["versions"]
+def _software(summary: Summary) -> str:
+    versions = summary.versions
     used = " and ".join(f"{name} {versions[name]}" for name in ("csijax", "jax"))
-    if results["split"] == NEW_DATA:  # how the model was trained is in its own run's report
+    if summary.split == NEW_DATA:  # how the model was trained is in its own run's report
         return f"The software was {used}."
     return f"The software was {used}, with csijax's defaults for all other settings."
 

@@ -1,11 +1,11 @@
 """The parts of a config, as `csijax.config.describe` gives them, in a paper's words."""
 
 import string
+from collections.abc import Mapping
 from typing import Any
 
 from csijax.config import describe
 from csijax.config.serialization import rebuild
-from csijax.reporting.statements import Results
 
 _WORDS = {
     "Motion": "{frames} frames of motion features",
@@ -44,7 +44,7 @@ _IMAGES = {
 _WEIGHTS = {"random": "random initial weights", "imagenet": "initial weights from ImageNet"}
 
 
-def part_words(part: Results) -> str:
+def part_words(part: Mapping[str, Any]) -> str:
     """What a part is, and in brackets any other setting that is not its default."""
     if not (part.get("type", "").startswith("csijax.") and _type(part) in _WORDS):
         return setting(part)
@@ -75,11 +75,11 @@ def setting(value: Any) -> str:
     return str(value)
 
 
-def is_idle(augmentation: Results) -> bool:
+def is_idle(augmentation: Mapping[str, Any]) -> bool:
     """Whether this is one of csijax's augmentations with every strength at zero."""
     strengths = (value for name, value in augmentation.items() if name != "type")
     return augmentation.get("type", "").startswith("csijax.") and not any(strengths)
 
 
-def _type(part: Results) -> str:
+def _type(part: Mapping[str, Any]) -> str:
     return part["type"].rpartition(".")[2]

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Mapping
 from pathlib import Path
-from xml.etree.ElementTree import Element
+from xml.etree.ElementTree import Element, tostring
 
 import numpy as np
 
@@ -13,19 +13,20 @@ from csijax.reporting.drawing import GREY, RED, Drawing
 from csijax.reporting.markup import element
 from csijax.reporting.methods import methods_paragraph
 from csijax.reporting.page import Page
-from csijax.reporting.statements import NEW_DATA, Results, in_order, percent
+from csijax.reporting.statements import in_order, percent
 from csijax.reporting.tables import Table, write_tables
+from csijax.scoring.summary import NEW_DATA, Summary
 
 
-def write_report(folder: PathLike, results: Results, samples: Mapping[str, np.ndarray]) -> Path:
+def write_report(folder: PathLike, summary: Summary, samples: Mapping[str, np.ndarray]) -> Path:
     """Writes `report.html`, `figures/` and `tables/` in `folder`, and returns the first.
 
     Args:
-        results: The content of the run's results.json.
+        summary: The run's scores.
         samples: A few of the model's inputs for each class: (example, time, channel), or
             (example, height, width, 3) in [0, 1]. May be empty.
     """
-    report = _Report(Path(folder), results)
+    report = _Report(Path(folder), summary)
     report.headline()
     report.breakdowns()
     report.confusion()
@@ -40,70 +41,83 @@ def write_report(folder: PathLike, results: Results, samples: Mapping[str, np.nd
     return path
 
 
+def notebook_html(summary: Summary) -> str:
+    """The headline, cautions and tables, as a fragment of HTML without styles."""
+    page = Page("")
+    lines = [scores.headline(summary), statements.interval_words(summary)]
+    parts = [element("p", line) for line in (*lines, *statements.cautions(summary))]
+    for table in (scores.overall_table, scores.person_table, scores.class_table):
+        parts.append(page.table(table(summary)))
+    return tostring(element("div", *parts), encoding="unicode", method="html")
+
+
 class _Report:
     """Each public method adds a section, if the run has anything for it."""
 
-    def __init__(self, folder: Path, results: Results) -> None:
-        self._folder, self._results = folder, results
-        self._stamp = statements.stamp(results)
-        self._title = f"Recipe “{results['config']['name']}” on {results['data']['name']}"
+    def __init__(self, folder: Path, summary: Summary) -> None:
+        self._folder, self._summary = folder, summary
+        self._stamp = statements.stamp(summary)
+        self._title = f"Recipe “{summary.config['name']}” on {summary.data.name}"
         self.page = Page(self._title)
 
     def headline(self) -> None:
-        page, results = self.page, self._results
-        verdict = statements.verdict(results)
-        if results["people_on_both_sides"]:
+        page, summary = self.page, self._summary
+        verdict = statements.verdict(summary)
+        if summary.people_on_both_sides:
             page.paragraph(f"This score is {verdict}.", "leak")
             verdict = "LEAKY"
         page.add(element("h1", self._title))
-        page.paragraph(run_facts.data_size(results), "quiet")
-        score = element("b", f"{percent(results['macro_f1'])}%")
-        basis = f" macro F1 per {results['unit']}, {statements.split_words(results)}: {verdict}."
+        page.paragraph(run_facts.data_size(summary), "quiet")
+        score = element("b", f"{percent(summary.macro_f1)}%")
+        basis = f" macro F1 per {summary.unit}, {statements.split_words(summary)}: {verdict}."
         page.add(element("p", score, basis, class_="score"))
-        is_few = results["interval"]["too_few"]
-        page.paragraph(statements.interval_words(results), "caution" if is_few else None)
-        page.paragraph(statements.chance_words(results))
-        for caution in statements.cautions(results):
+        is_few = summary.interval.too_few
+        page.paragraph(statements.interval_words(summary), "caution" if is_few else None)
+        page.paragraph(statements.chance_words(summary))
+        for caution in statements.cautions(summary):
             page.paragraph(caution, "caution")
-        page.add(self._table("overall", scores.overall_table(results)))
+        page.add(self._table("overall", scores.overall_table(summary)))
         page.heading("Methods")
-        page.paragraph(methods_paragraph(results), "methods")
+        page.paragraph(methods_paragraph(summary), "methods")
 
     def breakdowns(self) -> None:
-        results = self._results
-        pooled, chance = results["macro_f1"], results["chance"]
+        summary = self._summary
+        pooled, chance = summary.macro_f1, summary.chance
         for group, key, name, table, interval in (
             (
                 "person",
                 "macro_f1",
                 "Macro F1",
                 scores.person_table,
-                results["interval"]["macro_f1"],
+                summary.interval.macro_f1,
             ),
             ("class", "f1", "F1", scores.class_table, None),
         ):
-            own = {who: row[key] for who, row in in_order(results[f"per_{group}"]).items()}
-            title, axis = f"{name} of each {group}", f"{name} per {results['unit']} (%)"
+            own = {
+                who: getattr(row, key)
+                for who, row in in_order(getattr(summary, f"per_{group}")).items()
+            }
+            title, axis = f"{name} of each {group}", f"{name} per {summary.unit} (%)"
             bars = score_plots.score_bars(title, own, axis, pooled, interval, chance)
             self.page.heading(f"Scores by {group}")
             self.page.pair(
                 self._figure(f"per_{group}", bars, f"{title}, against the overall macro F1."),
-                self._table(f"per_{group}", table(results)),
+                self._table(f"per_{group}", table(summary)),
             )
 
     def confusion(self) -> None:
-        confusion, unit = self._results["confusion"], self._results["unit"]
-        places = in_order({name: place for place, name in enumerate(confusion["classes"])})
+        confusion, unit = self._summary.confusion, self._summary.unit
+        places = in_order({name: place for place, name in enumerate(confusion.classes)})
         order = list(places.values())
-        counts = np.array(confusion["counts"])[np.ix_(order, order)]
+        counts = np.array(confusion.counts)[np.ix_(order, order)]
         matrix = score_plots.confusion_matrix(list(places), counts, unit)
         caption = f"Test {unit}s by their true and predicted class."
         self.page.heading("Confusion matrix")
         self.page.add(self._figure("confusion", matrix, caption))
 
     def curves(self) -> None:
-        folds = [fold for fold in self._results["folds"] if fold["history"]]
-        if self._results["split"] == NEW_DATA:
+        folds = [fold for fold in self._summary.folds if fold.history]
+        if self._summary.split == NEW_DATA:
             return
         self.page.heading("Training curves")
         if not folds:
@@ -112,7 +126,7 @@ class _Report:
         lines = ", one line for each fold" if len(folds) > 1 else ""
         captions = {
             "loss": f"Loss per example{lines}.",
-            "accuracy": f"Accuracy per example{lines}, and on the test {self._results['unit']}s "
+            "accuracy": f"Accuracy per example{lines}, and on the test {self._summary.unit}s "
             "with the final weights.",
         }
         self.page.pair(
@@ -125,7 +139,7 @@ class _Report:
             "A training value is the mean over the batches since the last point, with any "
             "augmentation, dropout and label smoothing. "
         )
-        if any("validation_accuracy" in point for fold in folds for point in fold["history"]):
+        if any("validation_accuracy" in point for fold in folds for point in fold.history):
             note += "The validation data chose no weights: the final ones were tested."
         else:
             note += "There is no validation curve: only a 60/20/20 split sets data aside for one."
@@ -133,22 +147,22 @@ class _Report:
 
     def folds(self) -> None:
         self.page.heading("Who was in which fold")
-        self.page.add(self._table("folds", run_facts.fold_table(self._results)))
-        if self._results["left_out"]:
-            self.page.add(self.page.table(run_facts.copy_table(self._results)))
+        self.page.add(self._table("folds", run_facts.fold_table(self._summary)))
+        if self._summary.left_out:
+            self.page.add(self.page.table(run_facts.copy_table(self._summary)))
 
     def confidence(self) -> None:
-        if not (confidence := self._results.get("confidence")):
+        if not (confidence := self._summary.confidence):
             return
         self.page.heading("Confidence")
-        self.page.paragraph(f"{statements.confidence_words(confidence)} {confidence['method']}")
-        if bins := [own for own in confidence["bins"] if own["count"]]:
-            when = "as trained" if confidence["error_after"] is None else "with the temperature"
+        self.page.paragraph(f"{statements.confidence_words(confidence)} {confidence.method}")
+        if bins := [own for own in confidence.bins if own.count]:
+            when = "as trained" if confidence.error_after is None else "with the temperature"
             caption = f"Accuracy against confidence, {when}. A larger dot has more recordings."
             self.page.add(self._figure("confidence", curve_plots.reliability(bins), caption))
 
     def calibrated(self) -> None:
-        if not self._results.get("calibrated"):
+        if not self._summary.calibrated:
             return
         self.page.heading("After calibrating to each person")
         self.page.paragraph(
@@ -156,7 +170,7 @@ class _Report:
             "does. Recordings from one sitting are alike, which flatters them.",
             "caution",
         )
-        self.page.add(self._table("calibrated", scores.calibrated_table(self._results)))
+        self.page.add(self._table("calibrated", scores.calibrated_table(self._summary)))
 
     def examples(self, samples: Mapping[str, np.ndarray]) -> None:
         samples = {name: own for name, own in in_order(samples).items() if len(own)}
@@ -164,7 +178,7 @@ class _Report:
             return
         pictures = example_plots.thumbnails(samples)
         grid = example_plots.example_grid(pictures)
-        if self._results["simulated"]:
+        if self._summary.simulated:
             grid.footnote("SIMULATED data.", RED)
         grid.save(self._folder / "figures" / "examples.svg")
         tiles = []
@@ -187,10 +201,10 @@ class _Report:
             ("Config", run_facts.config_facts),
         ):
             self.page.heading(heading)
-            self.page.facts(facts(self._results))
+            self.page.facts(facts(self._summary))
 
     def _figure(self, name: str, drawing: Drawing, caption: str) -> Element:
-        is_marked = self._results["people_on_both_sides"] or self._results["simulated"]
+        is_marked = self._summary.people_on_both_sides or self._summary.simulated
         drawing.footnote(self._stamp, RED if is_marked else GREY)
         drawing.save(self._folder / "figures" / f"{name}.svg")
         return self.page.drawing(drawing, caption)

@@ -1,7 +1,9 @@
 """`calibrate`: a model for one person, from a few of their labelled recordings."""
 
 import dataclasses
+import logging
 import tempfile
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -9,113 +11,140 @@ from typing import Any
 import numpy as np
 
 from csijax.config import Config
-from csijax.datasets import Dataset, selection
-from csijax.datasets.duplicates.search import signatures
-from csijax.errors import InputError
+from csijax.datasets import DatasetLike, as_dataset
+from csijax.datasets.selection import Selection
+from csijax.errors import InputError, some_of
 from csijax.files import PathLike, staged_folder
-from csijax.inference.heads.adaptation import PREFIX, Evidence, gather
-from csijax.inference.heads.novelty import also_knowing
-from csijax.inference.heads.temperature import fit_temperature
-from csijax.inference.model import Model, load_model
-from csijax.inference.predictor import Predictor
-from csijax.runs.known import CALIBRATED
-from csijax.runs.unseen import Unseen
+from csijax.inference.heads.adaptation import Adaptation
+from csijax.inference.heads.novelty import Novelty
+from csijax.inference.heads.stillness import Stillness, motion_peak
+from csijax.inference.heads.temperature import Temperature
+from csijax.inference.model import Model
+from csijax.inference.predictor import Predictor, PredictorLike, load_predictor
+from csijax.inference.provenance import SeenRecordings
+from csijax.inference.storage import save_model
+from csijax.runs.few_shot import Activations, rank_in_class
+from csijax.runs.new_data import NewData
+from csijax.scoring.intervals import clopper_pearson
+from csijax.training.example_set import ExampleSet
+
+_log = logging.getLogger(__name__)
 
 _MOST_ROUNDS = 5
 
 
 def calibrate(
-    run: PathLike,
-    data: PathLike,
+    run: PredictorLike,
+    data: DatasetLike,
     out: PathLike,
     *,
-    select: selection.Selection | None = None,
+    select: Selection | None = None,
     fold: int | None = None,
     config: Config | PathLike | None = None,
     other_hardware: bool = False,
 ) -> dict[str, Any]:
-    """Writes to `out` the model of `run`, adapted to the recordings of `data`.
+    """Adapts a model to a few labelled recordings, and writes the result to `out`.
 
-    It replaces an earlier calibration. A class without recordings is recognised as before.
+    This replaces an earlier calibration. A class without recordings is recognised as before, and a
+    class that the model lacks is added.
 
     Args:
-        data: A folder that `prepare` wrote, with at least two of the model's classes.
+        run: The folder that `train` or `calibrate` wrote, or a `Predictor`.
+        data: As for `crossval`, with at least two classes.
         out: A new or empty folder, which `predict`, `evaluate` and `export` take as a run.
         select: Use only recordings with these values, as in `{"subject": ["anna"]}`.
+        fold, config, other_hardware: As for `load_predictor`.
 
     Returns:
-        The `people`, the number of `recordings` of each class, and `held_out`: the accuracy
-        `before` and `after` on `count` of them, each left out of the fit in turn, or None.
+        The `people`, the number of `recordings` of each class, the `added` classes, and `held_out`,
+        which is None if no class has two recordings. It has the accuracy `before` and `after` on
+        `count` recordings, each left out of the fit in turn. Those figures are noisy and flattered
+        by recordings from one sitting: rely on their 95% `interval_before` and `interval_after`.
     """
-    model = _uncalibrated(load_model(run, fold, config))
-    unseen = Unseen.of(Predictor(model, other_hardware), Dataset(data), select or {})
-    _check_classes(model, set(unseen.labels))
+    predictor = load_predictor(run, fold, config, other_hardware)
+    model = predictor.model.with_heads(without=(Adaptation, Temperature))
+    model = model.with_provenance(calibrated_on=None, score=None)
+    new = NewData(Predictor(model, predictor.other_hardware), as_dataset(data), select)
+    added = _added_classes(model, new.labels)
     with staged_folder(Path(out)) as folder, tempfile.TemporaryDirectory(dir=folder) as scratch:
         with ThreadPoolExecutor(1) as pool:
             pool.submit(_compile, model)
-            examples = unseen.examples(Path(scratch, "examples"))
-        evidence = gather(model, examples.signals, examples.owners, unseen.labels)
-        held_out, temperature = _cross_validate(evidence)
-        summary = {
-            "people": sorted({recording.subject for recording in unseen.recordings}),
-            "recordings": {name: unseen.labels.count(name) for name in model.classes},
-            "held_out": held_out,
-        }
-        entries = [unseen.dataset.index.entries[index] for index in unseen.chosen]
-        digests = {entry.digest: entry.recording.name for entry in entries}
-        facts = {"temperature": temperature, CALIBRATED[0]: {**summary, "digests": digests}}
-        arrays = evidence.fit(range(len(entries))) | signatures(unseen.dataset, unseen.chosen)
-        owned = (np.flatnonzero(examples.owners == number) for number in range(len(entries)))
-        model = also_knowing(model, [examples.stack(own) for own in owned])
-        extras = {**model.extras, **{PREFIX + name: array for name, array in arrays.items()}}
-        dataclasses.replace(model, extras=extras, facts={**model.facts, **facts}).save(folder)
-    return summary
-
-
-def turns(classes: np.ndarray) -> np.ndarray:
-    """For each item, how many of its class come before it."""
-    counts = np.zeros(len(classes), np.intp)
-    for own in classes == np.unique(classes)[:, None]:
-        counts[own] = range(own.sum())
-    return counts
+            examples = new.examples(Path(scratch, "examples"))
+        for caution in new.cautions:
+            _log.warning("%s", caution)
+        activations = Activations.of(model, examples, new.labels, added)
+        held_out, temperature = estimate_accuracy(activations)
+        adaptation = activations.fit(np.arange(len(new.labels)))
+        model = model.with_heads(
+            adaptation, temperature, _novelty(model, examples), _stillness(new)
+        )
+        seen = SeenRecordings.of(new.dataset, new.chosen)
+        save_model(model.with_provenance(calibrated_on=seen), folder)
+    return {
+        "people": seen.people,
+        "recordings": {name: new.labels.count(name) for name in model.classes},
+        "added": added,
+        "held_out": held_out,
+    }
 
 
 def _compile(model: Model) -> None:
     """Runs the network's programs once. Compiling them takes as long as cutting the examples."""
     blank = np.zeros((1, *model.example_shape), np.float32)
-    gather(model, list(blank), np.zeros(1, np.intp), model.classes[:1])
-    also_knowing(model, [blank])
+    model.activations(blank)
+    model.embed(blank, np.zeros(1))
 
 
-def _uncalibrated(model: Model) -> Model:
-    """Without an earlier head, and without the score, which would be another model's."""
-    extras = {name: array for name, array in model.extras.items() if not name.startswith(PREFIX)}
-    facts = {name: own for name, own in model.facts.items() if name not in (CALIBRATED[0], "score")}
-    return dataclasses.replace(model, extras=extras, facts=facts)
-
-
-def _check_classes(model: Model, labels: set[str]) -> None:
-    if unknown := sorted(labels.difference(model.classes)):
+def _added_classes(model: Model, labels: Sequence[str]) -> list[str]:
+    added, known = sorted(set(labels).difference(model.classes)), set(labels) & set(model.classes)
+    if added and len(known) < len(model.classes):
         raise InputError(
-            f"The model knows {', '.join(model.classes)}, and not {', '.join(unknown)}. Choose "
-            "its classes with --select label=A,B, or train a new model."
+            f"The model does not know {some_of(added)}. To add a class, it must learn to tell it "
+            f"from every other, so give recordings of {some_of(sorted({*model.classes} - known))} "
+            "too. Or leave the class out with `select=`."
         )
-    if len(labels) < 2:
-        raise InputError(f"Calibrating needs at least two classes, and got only {min(labels)}.")
+    if len(set(labels)) < 2:
+        raise InputError(f"Calibrating needs at least two classes, and got only {labels[0]}.")
+    return added
 
 
-def _cross_validate(evidence: Evidence) -> tuple[dict[str, float] | None, float | None]:
-    """The held-out accuracy and the temperature. A class's only recording is never held out."""
-    classes = evidence.classes
-    rounds = np.where(np.bincount(classes)[classes] > 1, turns(classes) % _MOST_ROUNDS, -1)
+def _novelty(model: Model, examples: ExampleSet) -> Novelty | None:
+    """Nothing near these recordings is novel. They replace those of an earlier calibration."""
+    if not (novelty := model.head(Novelty)):
+        return None
+    points = model.embed(examples, examples.owners).astype(np.float32)
+    return dataclasses.replace(
+        novelty, centres=np.r_[novelty.centres[: len(model.classes)], points]
+    )
+
+
+def _stillness(new: NewData) -> Stillness:
+    """Takes this person's motion for the classes that they recorded."""
+    peaks: dict[str, list[Any]] = {label: [] for label in new.labels}
+    for label, position in zip(new.labels, new.chosen, strict=True):
+        peaks[label].append(motion_peak(new.dataset.load(position)))
+    earlier = new.predictor.model.head(Stillness) or Stillness({})
+    return Stillness(earlier.thresholds | Stillness.fit(peaks).thresholds)
+
+
+def estimate_accuracy(
+    activations: Activations, recordings: np.ndarray | None = None
+) -> tuple[dict[str, Any] | None, Temperature | None]:
+    """Estimates the accuracy and the temperature. A class's only recording is never held out."""
+    recordings = np.arange(len(activations.classes)) if recordings is None else recordings
+    classes = activations.classes[recordings]
+    rounds = np.where(np.bincount(classes)[classes] > 1, rank_in_class(classes) % _MOST_ROUNDS, -1)
     if rounds.max() < 0:
         return None, None
-    parts = [np.flatnonzero(rounds == number) for number in range(rounds.max() + 1)]
-    heads = [evidence.fit(np.delete(np.arange(len(classes)), part)) for part in parts]
-    after = np.concatenate(list(map(evidence.probabilities, parts, heads)))
+    parts = [recordings[rounds == number] for number in range(rounds.max() + 1)]
+    heads = [activations.fit(np.setdiff1d(recordings, part)) for part in parts]
     tested = np.concatenate(parts)
-    accuracy = {
-        name: float(np.mean(probabilities.argmax(axis=1) == classes[tested]))
-        for name, probabilities in (("before", evidence.probabilities(tested)), ("after", after))
-    }
-    return {**accuracy, "count": len(tested)}, fit_temperature(after, classes[tested])
+    true, after = activations.classes[tested], np.vstack([*map(activations.predict, parts, heads)])
+    # One class's recordings come from one sitting and succeed or fail together, so they are worth
+    # far fewer independent trials than their number.
+    trials = np.sqrt(np.bincount(true)).sum()
+    estimate: dict[str, Any] = {"count": len(tested)}
+    for name, probabilities in (("before", activations.predict(tested)), ("after", after)):
+        estimate[name] = float(np.mean(probabilities.argmax(axis=1) == true))
+        estimate[f"interval_{name}"] = clopper_pearson(estimate[name], trials)
+    return estimate, Temperature.fit(after, true)

@@ -1,158 +1,119 @@
-"""`evaluate`: a finished model's score on another prepared dataset."""
+"""`evaluate`: a finished model's score on another dataset."""
 
-import dataclasses
-import functools
+import contextlib
 import itertools
 import logging
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from csijax.config import Config, describe
-from csijax.datasets import Dataset, selection
-from csijax.datasets.splits import Fold
-from csijax.errors import InputError
-from csijax.files import PathLike, staged_folder, write_csv, write_json
-from csijax.inference.predictor import Predictor, load_predictor
-from csijax.reporting.report import write_report
-from csijax.reporting.statements import NEW_DATA
-from csijax.runs import known
-from csijax.runs.finishing import samples, versions
-from csijax.runs.unseen import Unseen
-from csijax.runs.workdir import FORMAT_VERSION, FoldResult
-from csijax.scoring.confidence import Predictions, describe_confidence
-from csijax.scoring.results import Plan, prediction_rows, summarize
+from csijax.config import Config
+from csijax.datasets import DatasetLike, as_dataset
+from csijax.datasets.selection import Selection, normalize
+from csijax.datasets.splits import Fold, Split
+from csijax.errors import InputError, some_of
+from csijax.files import PathLike, staged_folder
+from csijax.inference.heads.temperature import Temperature
+from csijax.inference.model import align_classes
+from csijax.inference.predictor import Predictor, PredictorLike, load_predictor
+from csijax.runs.new_data import NewData
+from csijax.runs.plan import RunPlan
+from csijax.runs.results import Results, sample_inputs
+from csijax.runs.summarizing import summarize
+from csijax.scoring.confidence import measure_confidence
+from csijax.scoring.summary import NEW_DATA
 from csijax.training import hosts
 
 _log = logging.getLogger(__name__)
 
 
 def evaluate(
-    run: PathLike,
-    data: PathLike,
+    run: PredictorLike,
+    data: DatasetLike,
     out: PathLike | None = None,
     *,
-    select: selection.Selection | None = None,
+    select: Selection | None = None,
     fold: int | None = None,
     config: Config | PathLike | None = None,
     other_hardware: bool = False,
-) -> dict[str, Any]:
-    """Scores the model of `run` on `data`, and writes results, predictions and a report.
+) -> Results:
+    """Scores a finished model on new data, with the checks of `predict`.
 
     Recordings that the model was trained or calibrated on, and copies of them, are left out.
     People that it knows are scored, and mark the result as leaky.
 
     Args:
-        out: A new or empty folder. Default: one in `run/evaluations`, named after `data`.
+        run: The folder that `train` or `calibrate` wrote, or a `Predictor`.
+        data: As for `crossval`.
+        out: A new or empty folder for the results and the report. By default one in
+            `run/evaluations`, named after the data, or none for a `Predictor`.
         select: Use only recordings with these values, as in `{"subject": ["anna"]}`.
-
-    Returns:
-        The content of `out/results.json`, whose `folder` is `out`.
+        fold, config, other_hardware: As for `load_predictor`.
     """
-    predictor = load_predictor(run, fold, config, other_hardware)
-    dataset = Dataset(data)
-    unseen = Unseen.of(predictor, dataset, select or {})
-    recordings, left_out = unseen.recordings, unseen.left_out
-    _check_classes(predictor.classes, set(unseen.labels))
-    out = _unused(Path(run, "evaluations", dataset.path.name)) if out is None else Path(out)
-    with staged_folder(out) as folder, tempfile.TemporaryDirectory(dir=folder) as scratch:
-        examples = unseen.examples(Path(scratch, "examples"))
-        nothing = np.empty(0, np.intp)
-        everything = Fold(nothing, nothing, np.arange(len(examples)))
-        plan = _Plan(
-            recordings,
-            examples.owners,
-            [everything],
-            False,
-            left_out,
-            model_classes=predictor.classes,
+    predictor, dataset = load_predictor(run, fold, config, other_hardware), as_dataset(data)
+    new, model = NewData(predictor, dataset, select), predictor.model
+    _check_classes(model.classes, set(new.labels))
+    path = None if isinstance(run, Predictor) else Path(run)
+    out = _unused(path / "evaluations" / dataset.name) if out is None and path else out
+    with (
+        contextlib.nullcontext() if out is None else staged_folder(Path(out)) as folder,
+        tempfile.TemporaryDirectory(dir=folder) as scratch,
+    ):
+        examples = new.examples(Path(scratch, "examples"))
+        everything = Fold.of_masks(np.zeros(len(examples)), np.ones(len(examples)))
+        plan = RunPlan(
+            *(dataset, new.chosen, new.recordings, Split(NEW_DATA), examples.owners, [everything]),
+            left_out=new.left_out,
+            other_classes=model.classes,
         )
-        probabilities = np.zeros((len(examples), len(plan.classes)))
-        probabilities[:, np.searchsorted(plan.classes, predictor.classes)] = np.exp(
-            predictor.scorer.log_probabilities(examples.signals)
+        probabilities = np.exp(model.log_probabilities(examples))
+        tested = plan.predictions({0: [align_classes(probabilities, model.classes, plan.classes)]})
+        temperature, calibrated_on = model.head(Temperature), model.provenance.calibrated_on
+        method = "The temperature came with the model, and the error is that of this data."
+        summary = summarize(
+            plan,
+            tested,
+            model.config,
+            histories={0: []},
+            known_people=model.provenance.people,
+            protocol="a finished model on other data",
+            target=model.provenance.target,
+            model=path and str(path if fold is None else path / f"fold_{fold}"),
+            folder=out and str(out),
+            select=normalize(select),
+            cautions=new.cautions,
+            calibrated_on=len(calibrated_on.digests) if calibrated_on else 0,
+            confidence=measure_confidence(
+                tested.by_recording(),
+                temperature,
+                method if temperature else "The model has no temperature.",
+            ),
+            devices=hosts.describe_devices(),
         )
-        finished = {0: FoldResult(probabilities)}
-        results = {
-            "format_version": FORMAT_VERSION,
-            "split": NEW_DATA,
-            "protocol": "a finished model on other data",
-            "model": str(run) if fold is None else str(Path(run, f"fold_{fold}")),
-            "folder": str(out),
-            "select": {field: sorted(values) for field, values in (select or {}).items()},
-            **_circumstances(predictor, dataset, plan),
-            **_with_known_people(predictor, summarize(plan, finished)),
-            "confidence": _confidence(predictor, plan, probabilities),
-        }
-        write_report(folder, results, samples(predictor.model, examples))
-        write_csv(folder / "predictions.csv", prediction_rows(plan, finished))
-        write_json(folder / "results.json", results)
+        results = Results(
+            **vars(summary),
+            predictions=tested.by_recording(),
+            membership=plan.membership([0]),
+            samples=sample_inputs(model.forward, examples),
+        )
+        if folder:
+            results.write_into(folder)
     return results
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
-class _Plan(Plan):
-    """The model may name a class that no recording shows."""
-
-    model_classes: Sequence[str] = ()
-
-    @functools.cached_property
-    def classes(self) -> np.ndarray:
-        return np.union1d([recording.label for recording in self.recordings], self.model_classes)
-
-
 def _check_classes(classes: Sequence[str], labels: set[str]) -> None:
-    unknown = ", ".join(sorted(labels.difference(classes)))
+    unknown = some_of(sorted(labels.difference(classes)))
     if labels.isdisjoint(classes):
         raise InputError(
-            f"The data's classes ({unknown}) are none of the model's ({', '.join(classes)}). "
+            f"The data's classes ({unknown}) are none of the model's ({some_of(classes)}). "
             "Prepare it with the same labels."
         )
     if unknown:
-        _log.warning("The model does not know %s: those count as errors. See --select.", unknown)
+        _log.warning("The model does not know %s: those count as errors. See `select=`.", unknown)
 
 
 def _unused(path: Path) -> Path:
     numbered = (path.with_name(f"{path.name}-{number}") for number in itertools.count(2))
-    return next(own for own in itertools.chain([path], numbered) if not own.exists())
-
-
-def _circumstances(predictor: Predictor, dataset: Dataset, plan: Plan) -> dict[str, Any]:
-    expected, calibration = predictor.expected, predictor.model.facts.get(known.CALIBRATED[0])
-    return {
-        "simulated": dataset.simulated,
-        "data_fingerprint": dataset.fingerprint,
-        "config": describe(predictor.model.config),
-        "final_model": False,
-        "calibrated_on": len(calibration["digests"]) if calibration else 0,
-        "data": {
-            "name": dataset.path.name,
-            "recordings": len(plan.recordings),
-            "people": len({recording.subject for recording in plan.recordings}),
-            "classes": len({recording.label for recording in plan.recordings}),
-            "trimmed": dataset.index.trimmed or bool(expected and expected.trimmed),
-        },
-        "devices": hosts.describe_devices(),
-        "versions": versions(),
-    }
-
-
-def _with_known_people(predictor: Predictor, summary: dict[str, Any]) -> dict[str, Any]:
-    (fold,) = summary["folds"]
-    people = known.people(predictor.model)
-    return summary | {
-        "folds": [fold | {"train": people}],
-        "people_on_both_sides": sorted(set(people) & set(fold["test"])),
-    }
-
-
-def _confidence(predictor: Predictor, plan: Plan, probabilities: np.ndarray) -> dict[str, Any]:
-    tested = Predictions.of(plan, plan.folds[0].test, probabilities)
-    if predictor.temperature is None:
-        return describe_confidence(tested, None, None, "The model has no temperature.")
-    method = "The temperature came with the model, and the error is that of this data."
-    return describe_confidence(
-        tested, tested.at(predictor.temperature), predictor.temperature, method
-    )
+    return next(each for each in itertools.chain([path], numbered) if not each.exists())

@@ -1,85 +1,92 @@
-"""What a run writes once its folds are trained: scores, the model and the report."""
+"""What a run makes of its finished fits: scores, the final model and the report."""
 
-import importlib.metadata
-import platform
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
-from csijax.inference.model import Model
-from csijax.reporting.example_plots import EXAMPLES_PER_CLASS
-from csijax.reporting.report import write_report
-from csijax.runs.deployment import complete
+from csijax.inference.forward import Forward
+from csijax.inference.heads.temperature import Temperature
+from csijax.inference.predictor import Predictor
+from csijax.inference.storage import save_model
+from csijax.runs.baseline import score_baseline
 from csijax.runs.few_shot import calibrated_scores
-from csijax.runs.novelty import with_novelty
+from csijax.runs.final_model import final_model
+from csijax.runs.folder import FitResult
+from csijax.runs.results import Results, sample_inputs
 from csijax.runs.run import Run
-from csijax.runs.workdir import FORMAT_VERSION
-from csijax.scoring.confidence import calibration_scores
-from csijax.scoring.results import prediction_rows, summarize
-from csijax.training.example_set import ExampleSet
-from csijax.training.trainer import network_inputs
-
-_PACKAGES = ("csijax", "jax", "flax", "optax", "numpy")
+from csijax.runs.summarizing import summarize
+from csijax.scoring.confidence import cross_validated_confidence, measure_confidence
+from csijax.scoring.predictions import Predictions
+from csijax.scoring.summary import Confidence, Throughput
+from csijax.training import hosts
 
 
-def finish(run: Run, identity: Mapping[str, Any], model: Model | None, calibration: bool) -> None:
-    """Pools the folds that have finished. `model`, if any, is the one that the run leaves."""
-    results = {
-        "format_version": FORMAT_VERSION,
-        **identity,
-        **summarize(run.plan, run.finished),
-        **_circumstances(run),
-    }
-    results["confidence"] = calibration_scores(run)
-    if calibration:
-        results["calibrated"] = calibrated_scores(run)
-    if model:
-        with_novelty(run, complete(model, results)).save(run.workdir.path / "model")
-    write_report(
-        run.workdir.path, results, samples(run.fold_model(min(run.finished)), run.examples)
+def finish(run: Run, *, leaves_model: bool, calibration: bool, **facts: Any) -> Results:
+    """Pools the folds that have finished, in any process. `facts` are fields of `Summary`."""
+    hosts.wait_for_all()
+    if not (run.folder and hosts.is_lead()):
+        results = _results(run, leaves_model, calibration, facts)
+    else:
+        with run.folder.exclusive():
+            results = _results(run, leaves_model, calibration, facts)
+            if results.predictor and run.stores_models:
+                save_model(results.predictor.model, run.folder.path / "model")
+            results.write_into(run.folder.path)
+    hosts.wait_for_all()
+    return results
+
+
+def _results(run: Run, leaves_model: bool, calibration: bool, facts: Mapping[str, Any]) -> Results:
+    plan, finished = run.plan, run.finished_folds()
+    probabilities: Any = {n: [fit.probabilities for fit in fits] for n, fits in finished.items()}
+    examples = plan.predictions(probabilities, run.seeds)
+    recordings = examples.by_recording()
+    summary = summarize(
+        plan,
+        examples,
+        run.config,
+        {number: fits[0].history for number, fits in finished.items()},
+        target=run.target,
+        baseline=score_baseline(plan, run.examples, finished),
+        confidence=_confidence(run, recordings),
+        calibrated=calibrated_scores(run, list(finished)) if calibration else {},
+        throughput=_throughput(run, finished),
+        devices=sorted(
+            {name for fits in finished.values() for fit in fits for name in fit.devices}
+        ),
+        **facts,
     )
-    run.workdir.write_results(results, prediction_rows(run.plan, run.finished))
-
-
-def versions() -> dict[str, str]:
-    packages = {name: importlib.metadata.version(name) for name in _PACKAGES}
-    return {**packages, "python": platform.python_version()}
-
-
-def _circumstances(run: Run) -> dict[str, Any]:
-    folds, recordings = run.finished.values(), run.plan.recordings
-    steps, seconds, waiting = (
-        sum(fold.timing[name] for fold in folds) for name in ("steps", "seconds", "waiting")
+    model = final_model(run, None if summary.final_model else 0, summary) if leaves_model else None
+    forward = Forward(run.config, run.examples.shape, len(plan.classes))
+    return Results(
+        **vars(summary),
+        predictions=recordings,
+        membership=plan.membership(finished),
+        predictor=Predictor(model) if model else None,
+        samples=sample_inputs(forward, run.examples),
     )
-    seen = steps * run.config.batch_size or sum(len(run.plan.folds[n].train) for n in run.finished)
-    return {
-        "data": {
-            "name": run.dataset.path.name,
-            "recordings": len(recordings),
-            "people": len({recording.subject for recording in recordings}),
-            "classes": len(run.plan.classes),
-            "trimmed": run.dataset.index.trimmed,
-        },
-        "throughput": {
-            "ms_per_step": 1000 * seconds / steps if steps else None,
-            "examples_per_second": seen / seconds,
-            "training_seconds": seconds,
-            "input_wait_share": waiting / seconds,
-        },
-        "devices": sorted({device for fold in folds for device in fold.devices}),
-        "versions": versions(),
-    }
 
 
-def samples(model: Model, examples: ExampleSet) -> dict[str, np.ndarray]:
-    """A few examples of each class, spread over its recordings, as a network sees them."""
-    picks = {}
-    for name in np.unique(examples.labels).tolist():
-        own = np.flatnonzero(examples.labels == name)
-        parts = np.array_split(own, min(len(own), EXAMPLES_PER_CLASS))
-        picks[name] = [part[len(part) // 2] for part in parts]
-    signals = examples.stack(np.concatenate(list(picks.values())))
-    inputs = network_inputs(model, signals)
-    ends = np.cumsum([len(own) for own in picks.values()])
-    return dict(zip(picks, np.split(inputs, ends[:-1]), strict=True))
+def _confidence(run: Run, tested: Predictions) -> Confidence:
+    first, *others = sorted(set(tested.folds.tolist()))
+    if others:
+        return cross_validated_confidence(tested)
+    validation = run.plan.folds[first].validation
+    if not (len(validation) and (model := run.model(first))):
+        return measure_confidence(tested, None, "One fold leaves nothing to fit it on.")
+    followed = run.test(model, validation).by_recording()
+    method = "The temperature is fitted on the validation set, and the error is the test set's."
+    return measure_confidence(
+        tested, Temperature.fit(followed.probabilities[0], followed.true), method
+    )
+
+
+def _throughput(run: Run, finished: Mapping[int, Sequence[FitResult]]) -> Throughput:
+    timings = [fit.timing for fits in finished.values() for fit in fits]
+    steps, seconds = sum(t.steps for t in timings), sum(t.seconds for t in timings)
+    fitted_once = len(run.seeds) * sum(len(run.plan.folds[number].train) for number in finished)
+    return Throughput(
+        ms_per_step=1000 * seconds / steps if steps else None,
+        examples_per_second=(steps * run.config.batch_size or fitted_once) / seconds,
+        training_seconds=seconds,
+        input_wait_share=sum(timing.waiting for timing in timings) / seconds,
+    )

@@ -8,7 +8,8 @@ import numpy as np
 
 from csijax.captures.timing import Span
 from csijax.datasets.names import fold
-from csijax.inference.events import UNKNOWN, Event
+from csijax.inference.events import Event
+from csijax.inference.predictor import UNKNOWN
 
 TOLERANCE = 1.0  # seconds by which times that were noted by hand may be off
 

@@ -6,16 +6,14 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from csijax.config import Config, describe
+from csijax.config import Config, as_config, describe
 from csijax.config.overrides import (
     differences,
     field_paths,
-    has_own_code,
     unknown_field,
     with_changes,
 )
 from csijax.errors import InputError
-from csijax.models.architecture import Estimator
 from csijax.sweeps.grid import Column, Grid, Protocol, Row
 
 MAX_RUNS = 10_000
@@ -25,7 +23,7 @@ _NEURAL_ONLY = ("precision", "optimizer", "label_smoothing", "epochs", "max_step
 
 
 @dataclasses.dataclass(frozen=True)
-class Job:
+class SweepRun:
     """One call of `train` or `crossval`. `folder` lies below the sweep's."""
 
     config: Config
@@ -47,7 +45,7 @@ class Cell:
     changes: Mapping[str, tuple[str, str]]
     protocol: Protocol
     metric: str
-    jobs: tuple[Job, ...]
+    jobs: tuple[SweepRun, ...]
 
 
 def plan_cells(grid: Grid, changes: Mapping[str, Any], reduced: bool) -> list[Cell]:
@@ -55,7 +53,7 @@ def plan_cells(grid: Grid, changes: Mapping[str, Any], reduced: bool) -> list[Ce
     if len(grid.rows) * len(grid.columns) * max(1, len(grid.seeds)) > MAX_RUNS:
         raise InputError(f"A grid may hold at most {MAX_RUNS} runs. Divide it.")
     if grid.seeds and "seed" in changes:
-        raise InputError("The grid has seeds of its own. Use --seeds, not --config.seed.")
+        raise InputError("The grid has seeds of its own. Use `seeds=`, not `config.seed=`.")
     cells: list[Cell] = []
     known: list[str] = []
     for row in grid.rows:
@@ -63,7 +61,7 @@ def plan_cells(grid: Grid, changes: Mapping[str, Any], reduced: bool) -> list[Ce
         config = with_changes(with_changes(own, row.changes), row.reduced if reduced else {})
         paths = field_paths(config)
         known += [path for path in paths if path not in known]
-        if isinstance(config.model, Estimator):
+        if not config.is_neural:
             paths = [path for path in paths if not path.startswith(_NEURAL_ONLY)]
         config = with_changes(config, {path: new for path, new in changes.items() if path in paths})
         cells += [_cell(grid, row, column, own, config, reduced) for column in grid.columns]
@@ -75,15 +73,15 @@ def plan_cells(grid: Grid, changes: Mapping[str, Any], reduced: bool) -> list[Ce
 
 
 def _cell(grid: Grid, row: Row, column: Column, own: Config, config: Config, reduced: bool) -> Cell:
-    changes = differences(own, config)
+    changes, config = differences(own, config), as_config(config)
     settings = [f"{path}={new}" for path, (_, new) in changes.items() if path != "seed"]
-    settings += _code_names(grid, row, own)
+    settings += [f"code={config.source[:8]}"] if config.source else []  # edited code runs anew
     protocol = run = column.protocol or grid.protocol
     if reduced and row.reduced_fold is not None and (run.command, run.fold) == ("crossval", None):
         run = dataclasses.replace(run, fold=row.reduced_fold)
     way = ["train"] if run.command == "train" else [f"folds={run.folds}"] if run.folds else []
     jobs = tuple(
-        Job(
+        SweepRun(
             dataclasses.replace(config, seed=seed),
             column.split,
             run,
@@ -94,15 +92,6 @@ def _cell(grid: Grid, row: Row, column: Column, own: Config, config: Config, red
     )
     metric = column.metric or grid.metric
     return Cell(row, column, changes, protocol, metric, jobs)
-
-
-def _code_names(grid: Grid, row: Row, own: Config) -> list[str]:
-    """What keeps the runs of edited code, or of two functions with one name, apart."""
-    changes_code = has_own_code([*row.changes.values(), *row.reduced.values()])
-    is_in_grid = changes_code or (own is row.config and has_own_code(own))
-    digests = (own.source, grid.source if is_in_grid else None)
-    names = [f"code={digest[:8]}" for digest in digests if digest]
-    return [f"row={row.section}{row.heading}", *names] if changes_code else names
 
 
 def _folder_name(*parts: str) -> str:

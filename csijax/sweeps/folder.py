@@ -1,6 +1,5 @@
 """The files of a sweep: its tables, and a run folder for each job."""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -8,11 +7,12 @@ from csijax.config import describe
 from csijax.datasets import Dataset, selection
 from csijax.errors import InputError
 from csijax.files import PathLike, check_format_version, read_json, write_json
-from csijax.sweeps.cells import Job
+from csijax.scoring.summary import Summary, read_summary
+from csijax.sweeps.cells import SweepRun
 
 FORMAT_VERSION = 1
 
-_REMEDY = "Restore it, or choose a new --workdir."
+_REMEDY = "Restore it, or choose a new `workdir=`."
 
 
 class SweepFolder:
@@ -33,7 +33,7 @@ class SweepFolder:
             check_format_version(stored, FORMAT_VERSION, self.path)
             self.data = stored.get("data", {})
         elif is_used:
-            raise InputError(f"{self.path} holds other files. Choose an empty or new --workdir.")
+            raise InputError(f"{self.path} holds other files. Choose an empty or new `workdir=`.")
 
     def claim(self, dataset: Dataset | None, select: selection.Selection) -> None:
         """Takes the folder, unless it belongs to other data."""
@@ -43,30 +43,32 @@ class SweepFolder:
                 if self.data and self.data.get(key) != data[key]:
                     raise InputError(
                         f"{self.path} holds a sweep whose {what} differs: {self.data.get(key)} "
-                        f"there, {data[key]} now. Choose a new --workdir."
+                        f"there, {data[key]} now. Choose a new `workdir=`."
                     )
             self.data = data
         write_json(self._record, {"format_version": FORMAT_VERSION, "data": self.data})
 
-    def results(self, job: Job) -> dict[str, Any] | None:
-        """What the job's folder holds, if that was run with the job's config."""
+    def summary(self, job: SweepRun) -> Summary | None:
+        """Reads what the job's folder holds, if that was run with the job's config."""
         try:
-            results = read_json(self.path / job.folder / "results.json", _REMEDY)
-        except (FileNotFoundError, NotADirectoryError, InputError):
+            summary = read_summary(self.path / job.folder)
+        except InputError:
             return None  # The run writes the file again from its folds.
-        is_own = results.get("config") == json.loads(
-            json.dumps(describe(job.config))
-        ) and results.get("data_fingerprint") == self.data.get("fingerprint")
-        return results if is_own else None
+        is_same = summary.config == describe(job.config)
+        return (
+            summary
+            if is_same and summary.data_fingerprint == self.data.get("fingerprint")
+            else None
+        )
 
 
 def _data_facts(dataset: Dataset, select: selection.Selection) -> dict[str, Any]:
     recordings = [dataset.recordings[i] for i in selection.select(dataset.recordings, select)]
     return {
-        "name": dataset.path.name,
+        "name": dataset.name,
         "fingerprint": dataset.fingerprint,
-        "select": {field: sorted(values) for field, values in select.items()},
+        "select": selection.normalize(select),
         "recordings": len(recordings),
-        "people": len({recording.subject for recording in recordings}),
+        "people": len({recording.subject for recording in recordings} - {""}),
         "classes": len({recording.label for recording in recordings}),
     }

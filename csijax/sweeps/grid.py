@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from csijax.config import Config, as_config
-from csijax.config.definitions import code_digest, load_definition
+from csijax.config.definitions import load_definition
 from csijax.datasets.selection import Selection
 from csijax.errors import InputError, unknown_name
 from csijax.files import PathLike
 from csijax.imaging import Imaging
+from csijax.scoring.metrics import METRICS
 
 COMMANDS = ("train", "crossval")
-METRICS = ("macro_f1", "macro_precision", "macro_recall", "accuracy")
 UNITS = ("example", "recording")
 
 
@@ -122,7 +122,6 @@ class Grid:
         seeds: By default each config's own.
         select: Use only recordings with these values, as in `{"label": ["walk", "fall"]}`.
         notes: Shown below the table.
-        source: A digest of the code in the grid's file, if it has one.
     """
 
     rows: Sequence[Row]
@@ -133,7 +132,6 @@ class Grid:
     seeds: Sequence[int] = ()
     select: Selection = dataclasses.field(default_factory=dict)
     notes: Sequence[str] = ()
-    source: str | None = None
 
     def __post_init__(self) -> None:
         for name, kind in (("rows", Row), ("columns", Column)):
@@ -164,7 +162,7 @@ def load_grid(name: PathLike) -> Grid:
             return row
         return dataclasses.replace(row, config=path.parent / row.config)
 
-    return dataclasses.replace(grid, rows=list(map(placed, grid.rows)), source=code_digest(path))
+    return dataclasses.replace(grid, rows=list(map(placed, grid.rows)))
 
 
 def rows_of(configs: Sequence[Config | PathLike], methods: Sequence[str] = ()) -> list[Row]:
@@ -180,6 +178,6 @@ def rows_of(configs: Sequence[Config | PathLike], methods: Sequence[str] = ()) -
             rows.append(row)
     if methods and not any(row.changes for row in rows):
         raise InputError(
-            "None of these configs makes images. Add one, such as imgfi, for --method."
+            "None of these configs makes images. Add one, such as imgfi, for `method=`."
         )
     return rows

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from csijax.config import Config
-from csijax.datasets import Dataset, selection, splits
+from csijax.datasets import DatasetLike, as_dataset, selection, splits
 from csijax.files import PathLike
 from csijax.reporting.inflation_table import inflation_tables
 from csijax.sweeps.grid import UNITS, Column, Grid, Protocol, Row
@@ -16,7 +16,7 @@ _MOST_FOLDS = 5
 
 
 def inflation(
-    data: PathLike,
+    data: DatasetLike,
     workdir: PathLike,
     config: Config | PathLike = "default",
     *,
@@ -32,7 +32,8 @@ def inflation(
     or one for each person if there are fewer. The other arguments are those of `crossval`, and the
     files, `options` and the result are those of `sweep`, with a cell for each split and unit.
     """
-    recordings, select = Dataset(data).recordings, select or {}
+    data, select = as_dataset(data), select or {}
+    recordings = data.recordings
     people = {recordings[index].subject for index in selection.select(recordings, select)}
     row = Row(config)
     grid = Grid(

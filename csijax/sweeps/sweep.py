@@ -1,31 +1,41 @@
 """`sweep`: a grid of runs, and the table of their scores."""
 
+import collections
+import contextlib
+import dataclasses
 import logging
 from collections.abc import Callable, Collection, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import jax
 
-from csijax.datasets import Dataset, selection, splits
+from csijax.config import describe
+from csijax.datasets import Dataset, DatasetLike, as_dataset
+from csijax.datasets.selection import normalize
 from csijax.errors import InputError, unknown_name
 from csijax.files import PathLike
 from csijax.reporting.sweep_table import Record, grid_tables
 from csijax.reporting.tables import Table, write_tables
-from csijax.runs import crossval as runs
-from csijax.sweeps.cells import Cell, Job, plan_cells
+from csijax.runs.experiment import NO_SPLIT, Experiment
+from csijax.runs.run import Run
+from csijax.scoring.summary import Summary
+from csijax.sweeps.cells import Cell, SweepRun, plan_cells
 from csijax.sweeps.folder import SweepFolder
 from csijax.sweeps.grid import Grid, load_grid
 from csijax.sweeps.scores import cell_record, is_finished
 from csijax.training import hosts
+from csijax.training.fit import Fit
 from csijax.training.runtime import Runtime
+from csijax.training.scheduler import train_all
 
 _log = logging.getLogger(__name__)
 
-Layout = Callable[[Sequence[Record], str, Sequence[str]], list[Table]]
+TableMaker = Callable[[Sequence[Record], str, Sequence[str]], list[Table]]
 
 
 def sweep(
-    data: PathLike | None,
+    data: DatasetLike | None,
     workdir: PathLike,
     grid: Grid | PathLike,
     *,
@@ -34,14 +44,14 @@ def sweep(
     only: Collection[str] = (),
     run: bool = True,
     runtime: Runtime | None = None,
-    layout: Layout = grid_tables,
+    layout: TableMaker = grid_tables,
 ) -> list[dict[str, Any]]:
     """Runs the unfinished cells of a grid, and writes `workdir/table.md`, `.csv` and `.tex`.
 
     A cell that fails is marked in the table, and the others go on, except on several hosts.
 
     Args:
-        data: A folder that `prepare` wrote. It may be None if nothing is run.
+        data: As for `crossval`. It may be None if nothing is run.
         workdir: The sweep's folder. The same call continues there.
         grid: A grid, its name or its file.
         changes: New values of config fields, as in `{"imaging.size": 64}`, for every row whose
@@ -58,19 +68,21 @@ def sweep(
     grid = grid if isinstance(grid, Grid) else load_grid(grid)
     cells = plan_cells(grid, changes or {}, reduced)
     wanted = _wanted_jobs(cells, only)
-    dataset = None if data is None else Dataset(data)
+    dataset, runtime = None if data is None else as_dataset(data), runtime or Runtime()
     if run:
-        hosts.require_accelerator(runtime.accelerator if runtime else None)
-        _check_can_run(dataset, wanted, grid.select)
+        hosts.require_accelerator(runtime.accelerator)
+        # Stops now, and not hours into the sweep, if the data does not allow a split.
+        for job in {(job.split, job.protocol): job for job in wanted}.values():
+            _experiment(job, dataset, grid)
     folder = SweepFolder(workdir)
     folder.claim(dataset, grid.select)
-    results: dict[str, dict[str, Any]] = {}
+    results: dict[str, Summary] = {}
     failures: dict[str, str] = {}
 
     def write_table() -> list[dict[str, Any]]:
         # Another process may be running other rows into the same folder.
         for job in (job for cell in cells for job in cell.jobs):
-            if not is_finished(job, results.get(job.folder)) and (found := folder.results(job)):
+            if not is_finished(job, results.get(job.folder)) and (found := folder.summary(job)):
                 results[job.folder] = found
         records = [cell_record(cell, results, failures) for cell in cells]
         notes = [*_data_note(folder.data), *grid.notes]
@@ -78,26 +90,32 @@ def sweep(
             write_tables(folder.path / "table", layout(records, grid.title, notes), records)
         return records
 
-    records, previous = write_table(), None
-    for number, job in enumerate(wanted if run else [], 1):
-        if hosts.lead_decides(is_finished(job, results.get(job.folder)) or job.folder in failures):
-            continue
-        _log.info("Run %d of %d: %s", number, len(wanted), job.folder)
-        if previous is not None and previous.config.model != job.config.model:
-            jax.clear_caches()  # A long sweep would otherwise keep every network's programs.
-        try:
-            _run_job(job, data or "", folder.path / job.folder, grid.select, runtime)
-        except Exception as error:
-            if jax.process_count() > 1:  # The other hosts are still within this run.
-                raise
+    def fail(name: str, error: Exception) -> None:
+        if jax.process_count() > 1:  # The other hosts are still within this run.
+            raise error
+        if name not in failures:
             is_input = isinstance(error, InputError | OSError)
-            failures[job.folder] = str(error) if is_input else repr(error)
-            _log.error("  failed: %s", failures[job.folder], exc_info=not is_input)
-        records, previous = write_table(), job
+            failures[name] = str(error) if is_input else repr(error)
+            _log.error("%s failed: %s", name, failures[name], exc_info=None if is_input else error)
+
+    records, previous = write_table(), None
+    for jobs in _by_recipe(wanted if run else []):
+        due = {
+            job.folder: _experiment(job, dataset, grid)
+            for job in jobs
+            if not hosts.lead_decides(
+                is_finished(job, results.get(job.folder)) or job.folder in failures
+            )
+        }
+        if due:
+            if previous not in (None, jobs[0].config.model):
+                jax.clear_caches()  # A long sweep would otherwise keep every network's programs.
+            _run_together(due, folder.path, runtime, fail)
+            records, previous = write_table(), jobs[0].config.model
     return records
 
 
-def _wanted_jobs(cells: Sequence[Cell], only: Collection[str]) -> list[Job]:
+def _wanted_jobs(cells: Sequence[Cell], only: Collection[str]) -> list[SweepRun]:
     labels = dict.fromkeys(cell.row.heading for cell in cells)
     for label in only:
         if label not in labels:
@@ -106,35 +124,57 @@ def _wanted_jobs(cells: Sequence[Cell], only: Collection[str]) -> list[Job]:
     return list({(job.folder, job.protocol): job for cell in chosen for job in cell.jobs}.values())
 
 
-def _check_can_run(
-    dataset: Dataset | None, jobs: Sequence[Job], select: selection.Selection
-) -> None:
-    """Stops now, and not hours into the sweep, if the data does not allow a split."""
+def _by_recipe(jobs: Sequence[SweepRun]) -> list[list[SweepRun]]:
+    """Groups the jobs that differ only in split and seed, and so share their examples."""
+    groups = collections.defaultdict(list)
+    for job in jobs:
+        settings = describe(dataclasses.replace(job.config, seed=0))
+        groups[repr(settings), job.protocol.fold].append(job)
+    return list(groups.values())
+
+
+def _experiment(job: SweepRun, dataset: Dataset | None, grid: Grid) -> Experiment:
     if dataset is None:
-        raise InputError("Give the dataset with --data DATA, or add --norun for the table alone.")
-    chosen = [dataset.recordings[index] for index in selection.select(dataset.recordings, select)]
-    for (split, protocol), job in {(job.split, job.protocol): job for job in jobs}.items():
-        if "," in split and set(split.split(",")) & set(splits.RANDOM_SPLITS):
-            raise InputError(f"{split!r} names one split. Repeat --split for each column.")
-        if protocol.command == "train":
-            splits.holdout(chosen, split, job.config.seed)
-            continue
-        count = len(splits.cross_validation(chosen, split, protocol.folds, job.config.seed))
-        if protocol.fold not in (None, *range(count)):
-            raise InputError(
-                f"The split {split} has folds from 0 to {count - 1}, not {protocol.fold}."
-            )
+        raise InputError("Give the dataset with `data=`. Only the table alone can do without.")
+    return Experiment(
+        dataset=dataset,
+        config=job.config,
+        split=job.split,
+        is_holdout=job.protocol.command == "train" and job.split != NO_SPLIT,
+        folds=job.protocol.folds,
+        fold=job.protocol.fold,
+        select=normalize(grid.select),
+    )
 
 
-def _run_job(
-    job: Job, data: PathLike, path: PathLike, select: selection.Selection, runtime: Runtime | None
+def _run_together(
+    experiments: Mapping[str, Experiment],
+    root: Path,
+    runtime: Runtime,
+    fail: Callable[[str, Exception], None],
 ) -> None:
-    options: dict[str, Any] = {"split": job.split, "select": select, "runtime": runtime}
-    if job.protocol.command == "train":
-        runs.train(data, path, job.config, **options)
-    else:
-        folds, fold = job.protocol.folds, job.protocol.fold
-        runs.crossval(data, path, job.config, folds=folds, fold=fold, **options)
+    """Gives the scheduler all the fits of these runs, which are named by their folders."""
+    runs: dict[str, Run] = {}
+    with contextlib.ExitStack() as stack:
+        for name, experiment in experiments.items():
+            _log.info("Run %s", name)
+            examples = next((run.examples for run in runs.values()), None)
+            try:
+                runs[name] = stack.enter_context(experiment.opened(root / name, runtime, examples))
+            except Exception as error:
+                fail(name, error)
+        names = {fit: name for name, run in runs.items() for fit in experiments[name].fits(run)}
+        errors: dict[str, Exception] = {}
+
+        def note(fit: Fit, error: Exception) -> None:
+            fail(names[fit], errors.setdefault(names[fit], error))
+
+        train_all(list(names), runtime, note)
+        for name in (name for name in runs if name not in errors):
+            try:
+                experiments[name].results(runs[name])
+            except Exception as error:
+                fail(name, error)
 
 
 def _data_note(data: Mapping[str, Any]) -> list[str]:

@@ -2,13 +2,15 @@
 
 import json
 import logging
+import re
 import shutil
+import threading
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import jax
-from orbax.checkpoint import v1 as ocp
 
 from csijax.training import hosts
 from csijax.training.step import TrainState, on_host
@@ -16,6 +18,8 @@ from csijax.training.step import TrainState, on_host
 _log = logging.getLogger(__name__)
 
 _KEPT = 2
+_CHECKPOINT = re.compile(r"\d+(\.orbax-checkpoint-tmp.*)?")  # whole, or cut short
+_ORBAX_LOCK = threading.Lock()  # it numbers its operations across the whole process
 
 
 class Checkpoints:
@@ -24,12 +28,15 @@ class Checkpoints:
     def __init__(self, folder: Path) -> None:
         self._folder = folder.absolute()
 
-    def restore(self, like: TrainState) -> tuple[TrainState, dict[str, Any]] | None:
-        """The newest whole checkpoint, placed on the devices as `like` is."""
+    def restore(self, like: Callable[[], TrainState]) -> tuple[TrainState, dict[str, Any]] | None:
+        """The newest whole checkpoint, placed on the devices as `like()` is."""
         for path in self._newest_first():
+            from orbax.checkpoint import v1 as ocp  # slow to import, and short fits never need it
+
             try:
-                notes: Any = ocp.metadata(path).custom_metadata
-                state = ocp.load(path, like)
+                with _ORBAX_LOCK:
+                    notes: Any = ocp.metadata(path).custom_metadata
+                    state = ocp.load(path, like())
                 if notes.pop("crc32") == _checksum(state, notes):
                     return state, notes
             except Exception:  # Orbax and TensorStore report damage with many types
@@ -38,13 +45,16 @@ class Checkpoints:
         return None
 
     def save(self, state: TrainState, notes: dict[str, Any]) -> None:
+        from orbax.checkpoint import v1 as ocp
+
         step = int(state.step)
         # Later steps are damaged ones, which `restore` passed over.
         earlier = [path for path in self._newest_first() if int(path.name) < step]
         self._keep_only(earlier[:_KEPT])
         path = self._folder / str(step)
         try:
-            ocp.save(path, state, custom_metadata={**notes, "crc32": _checksum(state, notes)})
+            with _ORBAX_LOCK:
+                ocp.save(path, state, custom_metadata={**notes, "crc32": _checksum(state, notes)})
         except (OSError, ValueError, RuntimeError) as error:
             cause = str(error).partition(" [")[0]
             raise OSError(
@@ -61,7 +71,8 @@ class Checkpoints:
         hosts.wait_for_all()
         if hosts.is_lead():
             for path in set(self._folder.glob("*/")) - set(kept):
-                shutil.rmtree(path)
+                if _CHECKPOINT.fullmatch(path.name):
+                    shutil.rmtree(path)
         hosts.wait_for_all()
 
 

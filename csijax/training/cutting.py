@@ -1,8 +1,7 @@
 """From a dataset's recordings to examples, once for all folds."""
 
 import collections
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
@@ -10,11 +9,13 @@ import jax
 import numpy as np
 from tqdm import tqdm
 
+from csijax.compiling import host_device
 from csijax.datasets import Dataset
 from csijax.errors import InputError
 from csijax.signals.examples import Examples
 from csijax.training import example_files, hosts
 from csijax.training.example_set import ExampleSet
+from csijax.training.machine import usable_cores
 
 _RECORDINGS_PER_FILE = 64
 
@@ -22,16 +23,20 @@ _RECORDINGS_PER_FILE = 64
 def cut_examples(
     dataset: Dataset,
     chosen: Sequence[int],
+    labels: Sequence[str],
     cut: Examples,
     folder: Path | None = None,
     memory_bytes: float = np.inf,
+    on_first: Callable[[np.ndarray], object] = lambda examples: None,
 ) -> ExampleSet:
-    """Cuts the `chosen` recordings on all cores. Owners are positions in `chosen`.
+    """Cuts the `chosen` recordings, which have these `labels`, on all cores.
 
     Examples that outgrow `memory_bytes` go to files in `folder`, where a later call finds them.
-    So do those of several hosts, each of which cuts its share.
+    So do those of several hosts, each of which cuts its share. `on_first` gets the first
+    recording's examples as soon as they are cut.
     """
     cutter = _Cutter(dataset, chosen[0], cut)
+    on_first(cutter.first_examples)
     cuts: collections.deque[np.ndarray] = collections.deque()
     with tqdm(desc="Preprocessing", total=len(chosen), leave=False, disable=None) as bar:
         if folder is None or not (folder.exists() or jax.process_count() > 1):
@@ -48,8 +53,7 @@ def cut_examples(
             signals = _store(cutter, chosen, cuts, folder, bar)
             counts = signals.counts
     owners = np.repeat(np.arange(len(chosen)), counts)
-    labels = np.array([dataset.recordings[index].label for index in chosen])[owners]
-    return ExampleSet(signals, labels, owners, on_disk=not isinstance(signals, list))
+    return ExampleSet.of(signals, np.array(labels)[owners], owners)
 
 
 def _store(
@@ -85,11 +89,12 @@ class _Cutter:
 
     def __init__(self, dataset: Dataset, first: int, cut: Examples) -> None:
         self._dataset, self._first, self._cut = dataset, first, cut
-        self.shape = self._one(first).shape[1:]
+        self.first_examples = self._one(first)
+        self.shape = self.first_examples.shape[1:]
 
     def each(self, indices: Sequence[int]) -> Iterator[np.ndarray]:
         """Only a few recordings are cut ahead, so that the caller can bound the memory."""
-        workers = os.cpu_count() or 1
+        workers = usable_cores()
         pending: collections.deque[Future[np.ndarray]] = collections.deque()
         with ThreadPoolExecutor(workers) as pool:
             for index in indices:
@@ -102,7 +107,9 @@ class _Cutter:
     def _one(self, index: int) -> np.ndarray:
         captures = self._dataset.load(index)
         try:
-            return self._cut(captures)
+            # Recordings differ in length, and an accelerator would compile for each.
+            with jax.default_device(host_device()):
+                return self._cut(captures)
         except InputError as error:
             raise InputError(f"Cannot use {self._name(index)}: {error}") from error
 
@@ -112,7 +119,7 @@ class _Cutter:
             raise InputError(
                 f"{self._name(index)} gives examples of shape {examples.shape[1:]} and "
                 f"{self._name(self._first)} of {self.shape}, so one model cannot take both. "
-                "Prepare each kind of recording as its own dataset, or choose one with --select."
+                "Prepare each kind of recording as its own dataset, or choose one with `select=`."
             )
         return examples
 

@@ -9,71 +9,80 @@ import numpy as np
 from csijax.training import hosts
 from csijax.training.example_files import StoredExamples
 
+Positions = Sequence[int] | np.ndarray
 _BLOCK = 64
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class ExampleSet:
-    """Labelled examples of one shape.
+class ExampleSet(Sequence[np.ndarray]):
+    """A sequence of (time, channel) examples of one shape, with their labels.
 
     Attributes:
-        signals: Each example's (time, channel) array.
+        store: The examples of the whole set that this one is a subset of.
+        positions: Each example's position in `store`.
         labels: Each example's class name.
         owners: The position of each example's recording.
-        on_disk: Whether getting a signal reads a file.
+        statistics: (example, 2, channel): each channel's mean and deviation over time.
     """
 
-    signals: Sequence[np.ndarray]
+    store: Sequence[np.ndarray]
+    positions: np.ndarray
     labels: np.ndarray
     owners: np.ndarray
-    on_disk: bool = False
+    statistics: np.ndarray
 
-    def __len__(self) -> int:
-        return len(self.signals)
+    @classmethod
+    def of(
+        cls, store: Sequence[np.ndarray], labels: np.ndarray, owners: np.ndarray
+    ) -> "ExampleSet":
+        """Makes a set of all of `store`, reading it once. All hosts must call this."""
 
-    def subset(self, positions: Sequence[int] | np.ndarray) -> "ExampleSet":
-        chosen = np.asarray(positions, np.intp)
-        signals = _Chosen(self.signals, chosen)
-        return ExampleSet(signals, self.labels[chosen], self.owners[chosen], self.on_disk)
+        def measure(share: range) -> np.ndarray:
+            rows = np.empty((len(share), 2, store[0].shape[-1]))
+            for start in range(0, len(share), _BLOCK):
+                block = _stack(store, share[start : start + _BLOCK]).astype(np.float64)
+                rows[start : start + _BLOCK] = np.stack([block.mean(1), block.std(1)], axis=1)
+            return rows
 
-    def stack(self, positions: Sequence[int] | np.ndarray) -> np.ndarray:
-        return _stack(self.signals, positions)
-
-    def moments(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each channel's mean and deviation. A channel that does not vary gets a deviation of 1."""
-        blocks = [range(len(self))[at : at + _BLOCK] for at in range(0, len(self), _BLOCK)]
-        channels = self.signals[0].shape[-1]
-
-        def block_moments(share: range) -> np.ndarray:
-            stacks = (self.stack(blocks[number]).astype(np.float64) for number in share)
-            rows = [(stack.mean((0, 1)), stack.var((0, 1))) for stack in stacks]
-            return np.reshape(rows, (-1, 2, channels))
-
-        means, variances = hosts.in_shares(len(blocks), block_moments).swapaxes(0, 1)
-        sizes = [len(block) for block in blocks]
-        mean = np.average(means, 0, sizes)
-        deviation = np.sqrt(np.average(variances + np.square(means - mean), 0, sizes))
-        varies = deviation > 1e-6 * np.abs(mean)
-        return mean.astype(np.float32), np.where(varies, deviation, 1).astype(np.float32)
-
-
-@dataclasses.dataclass(frozen=True, eq=False)
-class _Chosen(Sequence[np.ndarray]):
-    """Some of `signals`, without getting any."""
-
-    signals: Sequence[np.ndarray]
-    positions: np.ndarray
+        return cls(
+            store, np.arange(len(store)), labels, owners, hosts.in_shares(len(store), measure)
+        )
 
     def __len__(self) -> int:
         return len(self.positions)
 
     def __getitem__(self, position: Any) -> Any:
-        return self.signals[self.positions[position]]
+        return self.store[self.positions[position]]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """(time, channel)."""
+        return self.store[0].shape
+
+    @property
+    def on_disk(self) -> bool:
+        return isinstance(self.store, StoredExamples)
+
+    def subset(self, positions: Positions) -> "ExampleSet":
+        chosen = np.asarray(positions, np.intp)
+        columns = (self.positions, self.labels, self.owners, self.statistics)
+        return ExampleSet(self.store, *(column[chosen] for column in columns))
+
+    def stack(self, positions: Positions | None = None) -> np.ndarray:
+        """Gathers (example, time, channel), by default of all examples."""
+        chosen = self.positions if positions is None else self.positions[np.asarray(positions)]
+        return _stack(self.store, chosen)
+
+    def scaling(self, standardize: bool) -> dict[str, np.ndarray]:
+        """Computes each channel's `mean` and `scale`, or 0 and 1. A constant's scale is 1."""
+        means, deviations = self.statistics.swapaxes(0, 1)
+        mean = means.mean(axis=0) if standardize else np.zeros(means.shape[1])
+        deviation = np.sqrt(np.mean(deviations**2 + (means - mean) ** 2, axis=0))
+        scale = np.where(standardize & (deviation > 1e-6 * np.abs(mean)), deviation, 1)
+        return {"mean": mean.astype(np.float32), "scale": scale.astype(np.float32)}
 
 
-def _stack(signals: Sequence[np.ndarray], positions: Sequence[int] | np.ndarray) -> np.ndarray:
-    if isinstance(signals, _Chosen):
-        return _stack(signals.signals, signals.positions[np.asarray(positions, np.intp)])
-    if isinstance(signals, StoredExamples):
-        return signals.stack(positions)
-    return np.array([signals[position] for position in positions])
+def _stack(store: Sequence[np.ndarray], positions: Positions) -> np.ndarray:
+    if isinstance(store, StoredExamples):
+        return store.stack(positions)
+    return np.array([store[position] for position in positions])

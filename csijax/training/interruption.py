@@ -9,10 +9,10 @@ from collections.abc import Iterator
 
 @dataclasses.dataclass
 class Pending:
-    """The signal that has come, or 0, and whether all hosts know of it."""
+    """The signal that has come, or 0, and whether the fits are to save and stop."""
 
     number: int = 0
-    is_agreed: bool = False
+    must_stop: bool = False
 
 
 @contextlib.contextmanager
@@ -36,6 +36,7 @@ def deferred_signals() -> Iterator[Pending]:
     try:
         yield pending
     finally:
+        pending.must_stop = True
         for number, handler in before.items():
             signal.signal(number, handler)
     if pending.number:

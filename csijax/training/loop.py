@@ -1,26 +1,26 @@
-"""The training loop that serves every neural model, on one device or many."""
+"""The training loop that serves every neural model: one fit or several, on one device or many."""
 
-import contextlib
 import dataclasses
 import logging
 import math
 import time
-from pathlib import Path
+from collections.abc import Sequence
+from typing import Any
 
 import jax
 import numpy as np
 
-from csijax.config import Config
 from csijax.errors import InputError
 from csijax.inference.model import Model
 from csijax.training import hosts
-from csijax.training.batches import BatchOrder, training_batches
+from csijax.training.batches import Feeder
 from csijax.training.checkpoints import Checkpoints
-from csijax.training.example_set import ExampleSet
-from csijax.training.interruption import Pending, deferred_signals
-from csijax.training.progress import History, Progress
+from csijax.training.fit import Fit, Trained, predict
+from csijax.training.interruption import Pending
+from csijax.training.placement import Placement
+from csijax.training.progress import History, Progress, Timing, write_tensorboard_log
 from csijax.training.runtime import Runtime
-from csijax.training.step import Steps, Timetable, TrainState
+from csijax.training.step import Timetable, TrainState, map_values, on_host, steps_of
 
 _log = logging.getLogger(__name__)
 
@@ -28,164 +28,157 @@ _MOST_REPORTS = 20
 _SECONDS_BETWEEN_SAVES = 30
 _SAVING_SHARE = 1 / 20
 _DISPATCHES_BETWEEN_VOTES = 10
-_MOST_STEPS_PER_DISPATCH = 8
-_DISPATCH_BYTES = 1 << 24
 _PROFILED_STEPS = 8
 
 
-@dataclasses.dataclass
-class Timing:
-    """The time in training steps, without compiling, validation and checkpoints.
+class _Member:
+    """One fit's place in its schedule, and its training curves."""
 
-    Attributes:
-        waiting: The seconds in getting batches that came after the device had run out of work.
-    """
+    def __init__(self, fit: Fit) -> None:
+        self.fit, self.step = fit, 0
+        self.history: History = []
+        self.times: dict[float, float] = {}
+        self.timing = Timing()
+        self.total = fit.config.steps(len(fit.train))
+        self.per_epoch = len(fit.train) / fit.config.batch_size
+        self.checkpoints = Checkpoints(fit.folder / "checkpoints") if fit.folder else None
 
-    steps: int = 0
-    seconds: float = 0.0
-    waiting: float = 0.0
+    @property
+    def next_report(self) -> int:
+        interval = math.ceil(max(self.per_epoch, self.total / _MOST_REPORTS))
+        return min((self.step // interval + 1) * interval, self.total)
 
-
-@dataclasses.dataclass(frozen=True, eq=False)
-class Trained:
-    model: Model
-    history: History
-    timing: Timing
-
-
-def predict(model: Model, examples: ExampleSet) -> np.ndarray:
-    """The log-probabilities of `examples`, each host computing its share."""
-    return hosts.in_shares(
-        len(examples), lambda share: model.log_probabilities(examples.subset(share).signals)
-    )
+    def write_log(self) -> None:
+        if self.fit.folder and self.history and hosts.is_lead():
+            write_tensorboard_log(self.fit.folder, self.history, self.times)
 
 
 class Loop:
-    """The training of one fold. `blank` is its model with only the input's scaling fitted."""
+    """Trains fits of one network and set of examples, at most `placement.fits` of them, together.
+
+    Each follows its own fixed schedule, and continues from its own checkpoint.
+    """
 
     def __init__(
-        self, steps: Steps, blank: Model, training: ExampleSet, runtime: Runtime, folder: Path
+        self, fits: Sequence[Fit], placement: Placement, runtime: Runtime, progress: Progress
     ) -> None:
-        config = steps.config
-        self._steps, self._blank, self._training = steps, blank, training
-        self._runtime, self._folder = runtime, folder
-        self._targets = np.searchsorted(blank.classes, training.labels).astype(np.int32)
-        self._order = BatchOrder(len(training), config.batch_size, config.seed)
-        self._total = config.steps(len(training))
-        self._per_epoch = len(training) / config.batch_size
-        self._timetable = steps.place(Timetable(np.int32(self._total), np.float32(self._per_epoch)))
-        self._per_dispatch = runtime.steps_per_dispatch or _usual_steps_per_dispatch(
-            config, training.signals[0]
+        self._placement, self._runtime, self._progress = placement, runtime, progress
+        self._steps = steps_of(fits[0].untrained.forward)
+        self._members = list(map(_Member, fits))
+        states = self._padded(list(map(self._resume, self._members)))
+        self._states = self._place(map_values(lambda *values: np.stack(values), *states))
+        totals, per_epoch = np.transpose(
+            self._padded([(m.total, m.per_epoch) for m in self._members])
         )
-        self._checkpoints = Checkpoints(folder / "checkpoints")
-        self._state, self._history, self._timing = self._resume()
-        self._step = self._first_step = int(self._state.step)
+        self._timetables = self._place(
+            Timetable(totals.astype(np.int32), per_epoch.astype(np.float32))
+        )
+        self._feeder = Feeder(self._padded(fits), placement)
+        self._advance = self._steps.program(placement)
         self._plan_next_save(0)
 
-    def run(self, validation: ExampleSet) -> Trained:
-        """Trains to the end of the schedule. `validation`, which may be empty, is only scored."""
-        with contextlib.closing(Progress(self._step, self._total, self._folder)) as progress:
-            while self._step < self._total:  # again, if the program's own handler ignores a signal
-                with deferred_signals() as pending:
-                    self._until_stopped(validation, pending, progress)
-        return Trained(self._model(), self._history, self._timing)
+    def run(self, pending: Pending) -> list[Trained] | None:
+        """Trains to the end of every schedule. None if it was asked to stop, and has saved."""
+        if self._runtime.profile and (folder := self._members[0].fit.folder):
+            with jax.profiler.trace(folder):
+                self._stretch(pending, _PROFILED_STEPS)
+        while any(member.step < member.total for member in self._members):
+            must_save = self._stretch(pending)
+            if self._vote(pending) or must_save:
+                self._save(pending.must_stop)
+            if pending.must_stop:
+                return None
+        trained = []
+        for number, member in enumerate(self._members):
+            member.write_log()
+            trained.append(Trained(self._model(number), member.history, member.timing))
+        return trained
 
-    def _until_stopped(self, validation: ExampleSet, pending: Pending, progress: Progress) -> None:
-        per_report = math.ceil(max(self._per_epoch, self._total / _MOST_REPORTS))
-        while self._step < self._total and not pending.is_agreed:
-            report_at = min((self._step // per_report + 1) * per_report, self._total)
-            must_save = self._stretch(report_at, pending, progress)
-            self._check_loss()
-            if self._step == report_at:
-                self._report(validation)
-                progress.show(self._history)
-            if self._vote(pending) or must_save or self._step == self._total:
-                self._save()
-        if pending.number:
-            _log.warning("  saved step %d: the same command continues from there", self._step)
-
-    def _resume(self) -> tuple[TrainState, History, Timing]:
-        scaling = self._blank.arrays["mean"], self._blank.arrays["scale"]
-        initial = self._steps.start(self._steps.config.seed, *scaling)
-        restored = self._checkpoints.restore(self._steps.place(initial))
-        if restored is None:
-            return self._steps.place(self._steps.with_pretrained(initial)), [], Timing()
+    def _resume(self, member: _Member) -> TrainState:
+        fit = member.fit
+        initial = self._steps.first_state(fit.config.seed, **fit.untrained.arrays)
+        restored = member.checkpoints and member.checkpoints.restore(lambda: self._place(initial))
+        if not restored:
+            return self._steps.with_pretrained(initial)
         state, notes = restored
-        _log.info("  continuing from step %d of %d", int(state.step), self._total)
-        return state, notes["history"], Timing(**notes["timing"])
+        member.step, member.history = int(state.step), notes["history"]
+        member.timing = Timing(**notes["timing"])
+        self._progress.skip(member.step)
+        _log.info("%s: continuing from step %d of %d", fit.name, member.step, member.total)
+        return state
 
-    def _stretch(self, end: int, pending: Pending, progress: Progress) -> bool:
-        """Trains up to step `end`, or until a checkpoint is due, and says whether one is."""
-        done_here = self._step - self._first_step
-        if not self._runtime.profile or done_here > 1:
-            return self._updates(end, pending, progress)
-        if done_here == 0:  # compiling would swamp the trace
-            return self._updates(self._step + 1, pending, progress)
-        with jax.profiler.trace(self._folder):
-            return self._updates(min(end, self._step + _PROFILED_STEPS), pending, progress)
-
-    def _updates(self, end: int, pending: Pending, progress: Progress) -> bool:
-        steps, is_due, running = range(self._step, end), False, None
+    def _stretch(self, pending: Pending, most: float = math.inf) -> bool:
+        """Trains each fit to its next report, or until a checkpoint is due. Says whether one is."""
+        members, ends = self._members, [member.next_report for member in self._members]
+        spans = [range(m.step, int(min(m.next_report, m.step + most))) for m in members]
+        spans += [range(0)] * (self._placement.fits - len(members))
+        is_due, running, waiting = False, None, 0.0
         asked = started = time.perf_counter()
-        batches = training_batches(
-            self._training, self._targets, self._order, steps, self._per_dispatch
-        )
-        for number, (stack, count) in enumerate(batches, 1):
-            got = time.perf_counter()
+        for number, (stack, counts) in enumerate(self._feeder.batches(spans), 1):
             if running is None or running.is_ready():
-                self._timing.waiting += got - asked
-            self._state, queued = self._steps.advance(self._state, stack, count, self._timetable)
-            if self._step == self._first_step:
-                started += time.perf_counter() - got  # compiling
+                waiting += time.perf_counter() - asked
+            self._states, queued = self._advance(self._states, stack, counts, self._timetables)
             # One dispatch stays queued: the device never idles, and a signal is answered soon.
             jax.block_until_ready(running)
-            running, self._step = queued, self._step + count
-            progress.reach(self._step)
-            if jax.process_count() == 1 or number % _DISPATCHES_BETWEEN_VOTES == 0:
-                is_due = self._vote(pending)
-                if is_due:
-                    break
+            running = queued
+            for member, count in zip(members, counts.tolist(), strict=False):
+                member.step += count
+                member.timing.steps += count
+            self._progress.add(int(counts.sum()))
+            may_vote = jax.process_count() == 1 or number % _DISPATCHES_BETWEEN_VOTES == 0
+            if is_due := may_vote and self._vote(pending):
+                break
             asked = time.perf_counter()
-        jax.block_until_ready(running)
-        self._timing.steps += self._step - steps.start
-        self._timing.seconds += time.perf_counter() - started
+
+        totals, seconds = on_host(self._states.totals).copy(), time.perf_counter() - started
+        for number, (member, end) in enumerate(zip(members, ends, strict=True)):
+            member.timing.seconds += seconds / len(members)
+            member.timing.waiting += waiting / len(members)
+            _check_finite(member, totals[number])
+            if spans[number] and member.step == end:
+                self._report(number, totals[number])
+                totals[number] = 0
+        self._states = self._states._replace(totals=self._place(totals))
         return is_due
 
     def _vote(self, pending: Pending) -> bool:
-        """Whether any host wants a checkpoint. A signal to one host stops all."""
-        own = np.array([pending.number, time.monotonic() > self._next_save])
-        number, is_due = hosts.gather(own).max(axis=0).tolist()
+        """Tells whether any host wants a checkpoint. A signal to one host stops all."""
+        wishes = np.array([pending.number, time.monotonic() > self._next_save])
+        number, is_due = hosts.gather(wishes).max(axis=0).tolist()
         if number:
-            pending.number, pending.is_agreed = number, True
-        return bool(number or is_due)
+            pending.number, pending.must_stop = number, True
+        return bool(pending.must_stop or is_due)
 
-    def _check_loss(self) -> None:
-        if not self._steps.is_finite(self._state):
-            raise InputError(
-                f"The loss became NaN or infinite by step {self._step}. Lower "
-                "--config.optimizer.learning_rate. Finished folds and checkpoints are kept."
-            )
-
-    def _report(self, validation: ExampleSet) -> None:
-        """Adds a point to the training curves, which count examples."""
-        since = self._step - (self._history[-1]["step"] if self._history else 0)
-        loss, accuracy = (np.asarray(self._state.totals) / since).tolist()
-        self._state = self._state._replace(totals=self._steps.place(np.zeros(2, np.float32)))
-        epoch = self._step / self._per_epoch
-        point = {"step": self._step, "epoch": epoch, "loss": loss, "accuracy": accuracy}
-        if len(validation):
-            scores = predict(self._model(), validation)
-            is_true = validation.labels[:, None] == np.array(self._blank.classes)
+    def _report(self, number: int, totals: np.ndarray) -> None:
+        """Adds a point to a fit's training curves, which count examples."""
+        member = self._members[number]
+        since = member.step - (member.history[-1]["step"] if member.history else 0)
+        loss, accuracy = (totals / since).tolist()
+        epoch = member.step / member.per_epoch
+        point = {"step": member.step, "epoch": epoch, "loss": loss, "accuracy": accuracy}
+        if len(validation := member.fit.examples.subset(member.fit.validation)):
+            scores = predict(model := self._model(number), validation)
+            is_true = validation.labels[:, None] == np.array(model.classes)
             is_right = is_true[range(len(scores)), scores.argmax(axis=1)]
             point["validation_accuracy"] = float(is_right.mean())
             if is_true.any():
                 point["validation_loss"] = float(-scores[is_true].mean())
-        self._history.append(point)
+        member.history.append(point)
+        member.times[member.step], self._progress.loss = time.time(), loss
 
-    def _save(self) -> None:
+    def _save(self, is_last: bool) -> None:
         started = time.monotonic()
-        timing = Timing(*hosts.gather(np.array(dataclasses.astuple(self._timing)))[0].tolist())
-        self._checkpoints.save(self._state, {"history": self._history, "timing": vars(timing)})
+        for number, member in enumerate(self._members):
+            if member.checkpoints:
+                timing = Timing(
+                    *hosts.gather(np.array(dataclasses.astuple(member.timing)))[0].tolist()
+                )
+                notes = {"history": member.history, "timing": vars(timing)}
+                member.checkpoints.save(self._place(self._state(number)), notes)
+                member.write_log()
+                if is_last:
+                    message = "%s: saved step %d. The same command continues from there."
+                    _log.warning(message, member.fit.name, member.step)
         self._plan_next_save(time.monotonic() - started)
 
     def _plan_next_save(self, saving_took: float) -> None:
@@ -194,17 +187,37 @@ class Loop:
             interval = max(_SECONDS_BETWEEN_SAVES, saving_took / _SAVING_SHARE)
         self._next_save = time.monotonic() + interval
 
-    def _model(self) -> Model:
-        return dataclasses.replace(self._blank, arrays=self._steps.model_arrays(self._state))
+    def _state(self, number: int) -> TrainState:
+        """Copies one fit's state, since the next update overwrites the original."""
+        state = map_values(lambda values: np.array(values[number]), self._states)
+        for weights in jax.tree.leaves(state.weights):
+            _check_finite(self._members[number], weights)
+        return state
+
+    def _model(self, number: int) -> Model:
+        arrays = self._steps.model_arrays(self._state(number))
+        return dataclasses.replace(self._members[number].fit.untrained, arrays=arrays)
+
+    def _padded(self, items: Sequence[Any]) -> list[Any]:
+        """Fills the places that no fit takes with the first, which gets no steps there."""
+        return [*items, *[items[0]] * (self._placement.fits - len(items))]
+
+    def _place(self, tree: Any) -> Any:
+        """Puts a copy on each of the devices. All hosts give the same values."""
+        sharding = self._placement.replicated
+
+        def placed(array: Any) -> jax.Array:
+            copies = [
+                jax.device_put(array, d, may_alias=False) for d in sharding.addressable_devices
+            ]
+            return jax.make_array_from_single_device_arrays(array.shape, sharding, copies)
+
+        return jax.tree.map(placed, tree)
 
 
-def _usual_steps_per_dispatch(config: Config, example: np.ndarray) -> int:
-    """An accelerator finishes a small step sooner than Python can send the next.
-
-    A CPU does so only for dense layers on one row of features.
-    """
-    is_one_row = len(example) == 1 and config.imaging is None
-    if jax.default_backend() == "cpu" and not is_one_row:
-        return 1
-    batch_bytes = config.batch_size * example.nbytes
-    return int(np.clip(_DISPATCH_BYTES // batch_bytes, 1, _MOST_STEPS_PER_DISPATCH))
+def _check_finite(member: _Member, values: np.ndarray) -> None:
+    if not np.isfinite(values).all():
+        raise InputError(
+            f"{member.fit.name}: the loss became NaN or infinite by step {member.step}. Lower "
+            "`config.optimizer.learning_rate=`. Finished folds and checkpoints are kept."
+        )

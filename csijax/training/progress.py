@@ -1,12 +1,13 @@
 """What a user sees of training while it runs: a bar or plain lines, and TensorBoard logs."""
 
+import contextlib
+import dataclasses
 import logging
+import threading
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
-from tensorboardX.proto.event_pb2 import Event
-from tensorboardX.proto.summary_pb2 import Summary
-from tensorboardX.record_writer import RecordWriter
 from tqdm import tqdm
 
 from csijax.files import replacing
@@ -14,61 +15,87 @@ from csijax.training import hosts
 
 _log = logging.getLogger(__name__)
 
-History = list[dict[str, float]]
-
+History = list[dict[str, int | float]]
 _SECONDS_BETWEEN_LINES = 30
 
 
+@dataclasses.dataclass
+class Timing:
+    """The time in training steps, without compiling, validation and checkpoints.
+
+    Attributes:
+        seconds: Fits that train together under `jax.vmap` share theirs evenly.
+        waiting: The seconds in getting batches that came after the device had run out of work.
+    """
+
+    steps: float = 0
+    seconds: float = 0.0
+    waiting: float = 0.0
+
+
 class Progress:
-    """The steps of one fold, counted from `done`."""
+    """The steps of all the fits that are being trained. Threads may share it."""
 
-    def __init__(self, done: int, total: int, folder: Path) -> None:
-        self._total, self._folder = total, folder
-        self._first: int | None = None
+    def __init__(self, total: int) -> None:
+        self.loss: float | None = None
+        self._total, self._skipped, self._done = total, 0, 0
         self._started = self._printed = time.monotonic()
-        self._loss = ""
-        self._times: dict[float, float] = {}
+        self._lock = threading.Lock()
         hidden = None if hosts.is_lead() else True
-        self._bar = tqdm(total=total, initial=done, unit="step", leave=False, disable=hidden)
+        self._bar = tqdm(total=total, unit="step", leave=False, disable=hidden)
 
-    def reach(self, step: int) -> None:
-        now = time.monotonic()
-        if self._first is None:  # compiling says nothing of the speed
-            self._first, self._started, self._printed = step, now, now
-            self._bar.initial = self._bar.n = step
-            self._bar.unpause()
-        elif not self._bar.disable:
-            self._bar.update(step - self._bar.n)
-        elif now - self._printed > _SECONDS_BETWEEN_LINES:
-            self._printed = now
-            rate = (step - self._first) / (now - self._started)
-            left = tqdm.format_interval((self._total - step) / rate)
-            _log.info(
-                "  step %d of %d, %.3g steps/s, %s left%s",
-                step,
-                self._total,
-                rate,
-                left,
-                self._loss,
-            )
+    @contextlib.contextmanager
+    def shown(self) -> Iterator["Progress"]:
+        """Keeps log lines clear of the bar, and removes the bar at the end."""
+        with contextlib.ExitStack() as stack:
+            stack.callback(self._bar.close)
+            if not self._bar.disable and (logger := logging.getLogger("csijax")).handlers:
+                from tqdm.contrib.logging import logging_redirect_tqdm
 
-    def show(self, history: History) -> None:
-        """The log is written anew, so that a resumed run repeats no point."""
-        self._loss = f", loss {history[-1]['loss']:.3f}"
-        self._bar.set_postfix(loss=history[-1]["loss"])
-        if not hosts.is_lead():
-            return
-        with replacing(self._folder / "events.out.tfevents.0.csijax") as draft:
-            writer = RecordWriter(str(draft))
-            writer.write(Event(file_version="brain.Event:2").SerializeToString())
-            for point in history:
-                values = [
-                    Summary.Value(tag=t, simple_value=v) for t, v in point.items() if t != "step"
+                stack.enter_context(logging_redirect_tqdm([logger]))
+            yield self
+
+    def skip(self, steps: int) -> None:
+        """Counts steps that an earlier start has done."""
+        with self._lock:
+            self._skipped += steps
+            self._bar.n = self._bar.last_print_n = self._skipped + self._done
+
+    def add(self, steps: int) -> None:
+        with self._lock:
+            now, is_first, self._done = time.monotonic(), not self._done, self._done + steps
+            loss = "" if self.loss is None else f"loss {self.loss:.3f}"
+            if is_first:  # compiling says nothing of the speed
+                self._started = self._printed = now
+                self._bar.unpause()
+            if not self._bar.disable:
+                self._bar.set_postfix_str(loss, refresh=False)
+                self._bar.update(steps)
+            elif not is_first and now - self._printed > _SECONDS_BETWEEN_LINES:
+                self._printed, step = now, self._skipped + self._done
+                rate = self._done / (now - self._started)
+                left = tqdm.format_interval((self._total - step) / rate)
+                parts = [
+                    f"step {step} of {self._total}",
+                    f"{rate:.3g} steps/s",
+                    f"{left} left",
+                    loss,
                 ]
-                moment = self._times.setdefault(point["step"], time.time())
-                event = Event(wall_time=moment, step=point["step"], summary=Summary(value=values))
-                writer.write(event.SerializeToString())
-            writer.close()
+                _log.info("  %s", ", ".join(filter(None, parts)))
 
-    def close(self) -> None:
-        self._bar.close()
+
+def write_tensorboard_log(folder: Path, history: History, times: dict[float, float]) -> None:
+    """Writes the log anew, so that a resumed run repeats no point. `times` are by step."""
+    from tensorboardX.proto.event_pb2 import Event
+    from tensorboardX.proto.summary_pb2 import Summary
+    from tensorboardX.record_writer import RecordWriter
+
+    with replacing(folder / "events.out.tfevents.0.csijax") as draft:
+        writer = RecordWriter(str(draft))
+        writer.write(Event(file_version="brain.Event:2").SerializeToString())
+        for point in history:
+            values = [Summary.Value(tag=t, simple_value=v) for t, v in point.items() if t != "step"]
+            moment = times.setdefault(point["step"], time.time())
+            event = Event(wall_time=moment, step=point["step"], summary=Summary(value=values))
+            writer.write(event.SerializeToString())
+        writer.close()

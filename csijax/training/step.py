@@ -1,5 +1,8 @@
-"""The jitted functions of a run: start and update."""
+"""The compiled functions of a training: drawing the first weights, and updating them."""
 
+import functools
+import threading
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -8,13 +11,17 @@ import numpy as np
 import optax
 from flax import nnx
 
+from csijax.compiling import compiler_options, host_device
 from csijax.config import SEEDS, Config, Optimizer
 from csijax.inference.classifier import Classifier
+from csijax.inference.forward import Forward
 from csijax.models.architecture import Pretrained
-from csijax.training import hosts
 from csijax.training.batches import Batch
+from csijax.training.cost import estimate_cost
+from csijax.training.placement import Placement, StepCost
 
 _WARM_UP_SHARE = 0.1
+_CACHE_LOCK = threading.Lock()
 
 
 class TrainState(NamedTuple):
@@ -63,18 +70,17 @@ class Steps:
         self._training = nnx.graphdef(model)
         self.start = jax.jit(self._start)
         self.update = jax.jit(self._update, donate_argnums=0)
-        self._everywhere = hosts.sharding()
-        self.advance = jax.jit(self._advance, donate_argnums=0, out_shardings=self._everywhere)
-        self.is_finite = jax.jit(_is_finite)
+        self._lock = threading.RLock()
+        self._programs: dict[Placement, Callable[..., Any]] = {}
 
-    def place(self, tree: Any) -> Any:
-        """A copy on every device. All hosts give the same values."""
+    @functools.cached_property
+    def cost(self) -> StepCost:
+        return estimate_cost(self.update.trace(*self._shapes).jaxpr, self._shapes[1].signals)
 
-        def placed(array: Any) -> jax.Array:
-            copies = [jax.device_put(array, device) for device in jax.local_devices()]
-            return jax.make_array_from_single_device_arrays(array.shape, self._everywhere, copies)
-
-        return jax.tree.map(placed, tree)
+    def first_state(self, seed: int, mean: np.ndarray, scale: np.ndarray) -> TrainState:
+        """Draws the first weights on the CPU, where that compiles sooner."""
+        with self._lock, jax.default_device(host_device()):
+            return self.start(seed, mean, scale)
 
     def with_pretrained(self, state: TrainState) -> TrainState:
         if not isinstance(self.config.model, Pretrained):
@@ -84,10 +90,47 @@ class Steps:
         weights, buffers = _arrays(model)
         return state._replace(weights=weights, buffers=buffers)
 
+    def lower(self, placement: Placement, platforms: tuple[str, ...] | None = None) -> Any:
+        """Lowers `_advance` for a placement, by default on its own platform."""
+        devices, fits = len(placement.devices), placement.fits
+        rows = -(-self.config.batch_size // devices) * devices
+        state, batch, timetable = self._shapes
+
+        def stacked(tree: Any) -> Any:
+            return jax.tree.map(lambda a: jax.ShapeDtypeStruct((fits, *a.shape), a.dtype), tree)
+
+        steps = (fits, placement.steps_per_dispatch, rows)
+        stack = Batch(*(jax.ShapeDtypeStruct((*steps, *a.shape[1:]), a.dtype) for a in batch))
+        everywhere = placement.replicated
+        advance = jax.jit(
+            self._advance,
+            donate_argnums=0,
+            in_shardings=(everywhere, placement.by_row, everywhere, everywhere),
+            out_shardings=everywhere,
+        )
+        traced = advance.trace(stacked(state), stack, stacked(timetable.steps), stacked(timetable))
+        return traced.lower(lowering_platforms=platforms)
+
+    def program(self, placement: Placement) -> Callable[..., Any]:
+        """Compiles `_advance` for a placement, once however many threads ask."""
+        with self._lock:
+            if placement not in self._programs:
+                options = compiler_options(placement.one_core)
+                self._programs[placement] = self.lower(placement).compile(options)
+            return self._programs[placement]
+
+    @functools.cached_property
+    def _shapes(self) -> tuple[TrainState, Batch, Timetable]:
+        array, size = jax.ShapeDtypeStruct, self.config.batch_size
+        scaling = array(self._example_shape[-1:], np.float32)
+        return (
+            self.start.eval_shape(0, scaling, scaling),
+            Batch(array((size, *self._example_shape), np.float32), array((size,), np.int32)),
+            Timetable(array((), np.int32), array((), np.float32)),
+        )
+
     def model_arrays(self, state: TrainState) -> dict[str, np.ndarray]:
-        """Copies, since the next update overwrites the state."""
-        arrays = nnx.merge(self._training, state.weights, state.buffers).arrays()
-        return {name: on_host(array) for name, array in arrays.items()}
+        return dict(nnx.merge(self._training, state.weights, state.buffers).arrays())
 
     def _new_model(self, seed: jax.Array | int) -> Classifier:
         rngs = nnx.Rngs(jax.random.key(seed))
@@ -139,32 +182,60 @@ class Steps:
         return TrainState(state.step + 1, state.key, weights, buffers, moments, totals)
 
     def _advance(
-        self, state: TrainState, stack: Batch, count: jax.Array, timetable: Timetable
+        self, states: TrainState, stack: Batch, counts: jax.Array, timetables: Timetable
     ) -> tuple[TrainState, jax.Array]:
-        """Updates with the first `count` batches of `stack`, less the rows that pad them.
+        """Updates each fit with its first `counts` batches of (fit, step, row, ...).
 
-        The second result is for waiting on, once the state has been donated to the next call.
+        Every argument has the fits as its first axis. The second result says which fits' losses
+        are still finite.
         """
+        fits, steps, _ = stack.classes.shape
 
-        def update(number: Any, state: TrainState) -> TrainState:
-            batch = jax.tree.map(lambda array: array[number, : self.config.batch_size], stack)
-            return self._update(state, batch, timetable)
+        def update(number: Any, states: TrainState) -> TrainState:
+            batch = jax.tree.map(lambda array: array[:, number, : self.config.batch_size], stack)
+            if fits == 1:  # `jax.vmap` would hide plain matrix products from the CPU's kernels
+                alone = jax.tree.map(lambda array: array[0], (states, batch, timetables))
+                return jax.tree.map(lambda array: array[None], self.update(*alone))
+            return jax.vmap(self._update_if)(number < counts, states, batch, timetables)
 
-        is_single = len(stack.classes) == 1
-        state = update(0, state) if is_single else jax.lax.fori_loop(0, count, update, state)
-        return state, state.totals[0]
+        if steps == 1:
+            states = update(0, states)
+        else:
+            states = jax.lax.fori_loop(0, counts.max(), update, states)
+        return states, jnp.isfinite(states.totals).all(axis=1)
+
+    def _update_if(self, is_due: jax.Array, state: TrainState, *inputs: Any) -> TrainState:
+        return jax.lax.cond(is_due, lambda: self.update(state, *inputs), lambda: state)
 
 
-def on_host(array: jax.Array) -> np.ndarray:
-    """A copy of an array that every device holds, with a random key as its integers."""
-    own = array.addressable_data(0)
-    is_key = jnp.issubdtype(own.dtype, jax.dtypes.prng_key)
-    return np.array(jax.random.key_data(own) if is_key else own)
+def steps_of(forward: Forward) -> Steps:
+    """Returns the steps that train this classifier. Recent ones keep their compiled programs."""
+    with _CACHE_LOCK:
+        return _cached_steps(forward)
 
 
-def _is_finite(state: TrainState) -> jax.Array:
-    arrays = [state.totals, *jax.tree.leaves(state.weights)]
-    return jnp.stack([jnp.isfinite(array).all() for array in arrays]).all()
+@functools.lru_cache(8)
+def _cached_steps(forward: Forward) -> Steps:
+    return Steps(forward.config, forward.example_shape, forward.num_classes)
+
+
+def map_values(function: Callable[..., np.ndarray], *trees: Any) -> Any:
+    """Maps a NumPy function over trees whose arrays every device holds, random keys included."""
+
+    def apply(*arrays: Any) -> Any:
+        values = function(*map(on_host, arrays))
+        if not jnp.issubdtype(arrays[0].dtype, jax.dtypes.prng_key):
+            return values
+        return jax.random.wrap_key_data(jax.device_put(values, host_device()))
+
+    return jax.tree.map(apply, *trees)
+
+
+def on_host(array: Any) -> np.ndarray:
+    """Gives the values of an array that every device holds, with a random key as its integers."""
+    local = array.addressable_data(0) if isinstance(array, jax.Array) else array
+    is_key = jnp.issubdtype(local.dtype, jax.dtypes.prng_key)
+    return np.asarray(jax.random.key_data(local) if is_key else local)
 
 
 def _arrays(model: Classifier) -> tuple[Any, Any]:

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from csijax.cli.main import main
-from tests.evaluation.quick_recipe import QUICK_RECIPE
+from tests.quick_recipe import QUICK_RECIPE
 
 LAUNCH = Path(__file__).parents[2] / "launch"
 AWKWARD = ["a b", "it's", '"q"', "$HOME", "$(touch ran)", "`touch ran`", "x;y&z|", "*", "", "a\\'b"]

@@ -241,7 +241,7 @@ def test_examples_keep_their_colours_and_have_time_across():
 
 def test_comparing_loads_no_slow_library():
     script = (
-        "import sys, csijax.runs.compare\n"
+        "import sys, csijax.comparing.compare\n"
         "sys.exit(sorted({'jax', 'matplotlib', 'scipy.stats'} & set(sys.modules)) or 0)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

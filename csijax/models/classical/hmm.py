@@ -57,7 +57,7 @@ class Hmm:
         if count * frames < max(self.states, 2):
             raise InputError(
                 f"A class has {count * frames} frames to train on, too few for {self.states} "
-                "states. Lower --config.model.states, or add recordings."
+                "states. Lower `config.model.states=`, or add recordings."
             )
         model = GaussianHMM(self.states, n_iter=self.iterations, random_state=seed, **_PRIORS)
         # The k-means that starts it adds its threads' sums in the order in which they finish.

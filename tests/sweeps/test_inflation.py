@@ -7,7 +7,7 @@ from csijax.cli.main import main
 from csijax.datasets import Dataset
 from csijax.runs import crossval as runs
 from csijax.sweeps.inflation import SPLITS
-from tests.evaluation.quick_recipe import QUICK_RECIPE
+from tests.quick_recipe import QUICK_RECIPE
 
 
 def test_inflation_is_each_splits_gain_over_held_out_people(

@@ -10,7 +10,7 @@ from scipy import stats
 
 from csijax.cli.main import main
 from csijax.errors import InputError
-from csijax.runs.compare import compare
+from csijax.comparing.compare import compare
 from csijax.scoring.paired import holm, paired_difference
 from tests.reporting.made_up import made_up_run
 

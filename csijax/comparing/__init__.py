@@ -1,0 +1,1 @@
+"""Ranking runs and other tools' predictions that faced the same test."""
