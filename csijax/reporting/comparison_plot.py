@@ -1,113 +1,81 @@
-"""A comparison of runs as one figure, and as a page with that figure and the table."""
+"""The files of a comparison of runs: its table, its figure, and a page with both."""
 
-from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+
+import numpy as np
 
 from csijax.files import write_text
-from csijax.reporting.comparison_table import (
+from csijax.reporting.figures import plot_style, save_formats
+from csijax.reporting.plots.canvas import BLUE, GREY, Canvas, Stamp, shortened, text_width
+from csijax.reporting.statements import capitalized, group_noun, plural
+from csijax.reporting.tables import write_tables
+from csijax.reporting.tables.comparison import (
+    Comparison,
     against_reference,
     comparison_records,
     comparison_table,
 )
-from csijax.reporting.drawing import (
-    BLUE,
-    DASHED,
-    GREY,
-    INK,
-    PAGE,
-    RED,
-    Drawing,
-    Scale,
-    shortened,
-    text_width,
-)
-from csijax.reporting.markup import element
-from csijax.reporting.page import Page
-from csijax.reporting.tables import Table, write_tables
+from csijax.reporting.templating import render
 from csijax.scoring.metrics import METRICS
 
-COMPARISON_FILES = tuple(f"comparison.{suffix}" for suffix in ("html", "md", "tex", "csv", "svg"))
+COMPARISON_FILES = tuple(
+    f"comparison.{suffix}" for suffix in ("html", "md", "tex", "csv", "svg", "pdf", "png")
+)
 
-_PITCH, _TOP = 30, 4
+_WIDTH, _PITCH = 4.4, 0.3
 
 
-def write_comparison(folder: Path, comparison: Mapping[str, Any]) -> None:
+def write_comparison(folder: Path, comparison: Comparison) -> None:
     """Writes `COMPARISON_FILES` in `folder`."""
-    table, plot = comparison_table(comparison), comparison_plot(comparison)
+    table = comparison_table(comparison)
     write_tables(folder / "comparison", [table], comparison_records(comparison))
-    plot.save(folder / "comparison.svg")
-    write_text(folder / "comparison.html", comparison_page(comparison, table, plot))
+    stamp = Stamp(comparison["basis"], comparison["leaky"] or comparison["simulated"])
+    with plot_style(folder):
+        canvas = comparison_plot(comparison, stamp)
+        figure = save_formats(canvas.figure, folder / "comparison"), canvas.size[0]
+    page = render("comparison.html", **comparison, table=table, figure=figure, stamp=stamp)
+    write_text(folder / "comparison.html", page)
 
 
-def comparison_plot(comparison: Mapping[str, Any]) -> Drawing:
-    runs, pairs = comparison["runs"], against_reference(comparison)
-    reference = next(run for run in runs if run["name"] == comparison["reference"])
-    gaps = {
-        run["name"]: [own - reference["per_person"][who] for who, own in run["per_person"].items()]
-        for run in runs
+def comparison_plot(comparison: Comparison, stamp: Stamp) -> Canvas:
+    """Draws each run's score, and below that its paired difference from the reference run."""
+    runs = {run["name"]: run for run in comparison["runs"]}
+    pairs, noun = against_reference(comparison), group_noun(comparison["group"])
+    reference = runs[comparison["reference"]]
+    groups = {
+        name: np.array([run["per_person"][group] for group in reference["per_person"]])
+        for name, run in runs.items()
     }
-    labels = [shortened(run["name"], 170) for run in runs]
-    left, bottom = max(map(text_width, labels)) + 12, _TOP + _PITCH * len(runs)
-    middle = (left + PAGE - 14) / 2
-    scores = Scale(0, 100, left, middle - 22)
-    spread = [100 * gap for own in gaps.values() for gap in own]
-    differences = Scale.around(spread, middle + 22, PAGE - 14)
-
-    drawing = Drawing("Comparison of runs", PAGE, bottom + 32)
-    metric = METRICS[comparison["metric"]]
-    axis = f"{metric[0].upper()}{metric[1:]} per {comparison['unit']} (%)"
-    drawing.x_axis(scores, _TOP, bottom, axis)
-    axis = f"Difference from {shortened(reference['name'], 100)} (points)"
-    drawing.x_axis(differences, _TOP, bottom, axis)
-    for x, dashes in ((scores(100 * comparison["chance"]), DASHED), (differences(0), "none")):
-        drawing.line([(x, _TOP), (x, bottom)], INK, stroke_dasharray=dashes, stroke_width=0.8)
-    for row, (run, label) in enumerate(zip(runs, labels, strict=True)):
-        y = _TOP + (row + 0.5) * _PITCH
-        drawing.text(left - 8, y, label, "end")
-        _estimate(drawing, scores, y, run["score"], run["interval"], [*run["per_person"].values()])
-        if pair := pairs.get(run["name"]):
-            own = gaps[run["name"]]
-            _estimate(drawing, differences, y, pair["difference"], pair["interval"], own)
-    drawing.legend(
-        [
-            ("all people", BLUE, "dot"),
-            ("95% interval", BLUE, "line"),
-            ("one person", GREY, "ring"),
-            ("chance", INK, "dashed"),
-        ]
-    )
-    drawing.footnote(comparison["basis"], RED if _is_marked(comparison) else GREY)
-    return drawing
-
-
-def comparison_page(comparison: Mapping[str, Any], table: Table, plot: Drawing) -> str:
-    title = f"Runs on {comparison['dataset']}"
-    page = Page(title)
-    basis, *notes = table.notes
-    page.add(element("h1", title))
-    page.paragraph(basis, "leak" if _is_marked(comparison) else "quiet")
-    page.add(page.table(table))
-    for note in notes:
-        page.paragraph(note)
-    page.add(page.drawing(plot, "Each run's score, and its difference on the same people."))
-    return page.html()
-
-
-def _is_marked(comparison: Mapping[str, Any]) -> bool:
-    return bool(comparison["people_on_both_sides"] or comparison["simulated"])
-
-
-def _estimate(
-    drawing: Drawing,
-    x: Scale,
-    y: float,
-    value: float,
-    interval: Sequence[float] | None,
-    people: Sequence[float],
-) -> None:
-    for own in people:
-        drawing.ring(x(100 * own), y + 5, GREY)
-    if interval:
-        drawing.line([(x(100 * end), y - 3) for end in interval], BLUE, stroke_width=1.6)
-    drawing.dot(x(100 * value), y - 3, BLUE, 3.4)
+    # Each row has a name, an estimate, its interval, and the value of each group.
+    scores = [(name, run["score"], run["interval"], groups[name]) for name, run in runs.items()]
+    differences = [
+        (name, pair["difference"], pair["interval"], groups[name] - groups[reference["name"]])
+        for name, pair in pairs.items()
+    ]
+    left = max(text_width(shortened(name)) for name in runs) + 0.15
+    width, top = _WIDTH - left - 0.15, 0.05
+    canvas = Canvas(_WIDTH, _PITCH * (len(runs) + len(pairs)) + 1.2, stamp)
+    for rows, label in (
+        (scores, f"{capitalized(METRICS[comparison['metric']])} per {comparison['unit']} (%)"),
+        (differences, f"Difference from {shortened(reference['name'], 1.2)} (points)"),
+    ):
+        height = _PITCH * len(rows)
+        axes = canvas.axes(left, top, width, height, ylim=(len(rows), 0), yticks=[])
+        axes.grid(axis="x")
+        names, estimates, intervals, values = zip(*rows, strict=True)
+        y = np.arange(len(rows)) + 0.4
+        low, high = 100 * np.transpose([ends or (np.nan, np.nan) for ends in intervals])
+        axes.plot(100 * np.array(estimates), y, "o", color=BLUE, ms=4, label=f"all {plural(noun)}")
+        axes.hlines(y, low, high, BLUE, label="95% interval")
+        ring_rows = np.repeat(y + 0.3, len(values[0]))
+        axes.plot(100 * np.ravel(values), ring_rows, ".", c=GREY, mfc="none", label=f"one {noun}")
+        for row, name in enumerate(names):
+            canvas.text(left - 0.06, top + (row + 0.5) * _PITCH, shortened(name), "right")
+        canvas.text(left + width / 2, top + height + 0.3, label)
+        top += height + 0.48
+    axes.axvline(0, color="black")
+    upper = canvas.figure.axes[0]
+    upper.axvline(100 * comparison["chance"], color="black", linestyle="dashed", label="chance")
+    upper.set_xlim(-2, 102)
+    canvas.legend(upper, top + 0.05)
+    return canvas

@@ -4,8 +4,7 @@ import string
 from collections.abc import Mapping
 from typing import Any
 
-from csijax.config import describe
-from csijax.config.serialization import rebuild
+from csijax.config.serialization import describe, rebuild
 
 _WORDS = {
     "Motion": "{frames} frames of motion features",
@@ -45,16 +44,15 @@ _WEIGHTS = {"random": "random initial weights", "imagenet": "initial weights fro
 
 
 def part_words(part: Mapping[str, Any]) -> str:
-    """What a part is, and in brackets any other setting that is not its default."""
+    """Names a part, and in brackets any other setting that is not its default."""
     if not (part.get("type", "").startswith("csijax.") and _type(part) in _WORDS):
         return setting(part)
     template = _WORDS[_type(part)]
     named = {field for _, field, _, _ in string.Formatter().parse(template)}
-    defaults = describe(rebuild({"type": part["type"]}))
     changes = ", ".join(
         f"{name.replace('_', ' ')} {setting(value)}"
         for name, value in part.items()
-        if name not in named and value != defaults[name]
+        if name not in named and value != defaults(part).get(name)
     )
     spelt = {
         "method": _IMAGES.get(part.get("method", "")),
@@ -63,8 +61,13 @@ def part_words(part: Mapping[str, Any]) -> str:
     return template.format_map({**part, **spelt}) + (f" ({changes})" if changes else "")
 
 
+def defaults(part: Mapping[str, Any]) -> dict[str, Any]:
+    """Describes a part of the same type with its default settings."""
+    return describe(rebuild({"type": part["type"]}))
+
+
 def setting(value: Any) -> str:
-    """A config's value, with a part written as `Type(field=value)`."""
+    """Formats a config's value, with a part written as `Type(field=value)`."""
     if isinstance(value, dict) and "type" not in value:
         return value["code"]
     if isinstance(value, dict):
@@ -76,7 +79,7 @@ def setting(value: Any) -> str:
 
 
 def is_idle(augmentation: Mapping[str, Any]) -> bool:
-    """Whether this is one of csijax's augmentations with every strength at zero."""
+    """Tells whether this is one of csijax's augmentations with every strength at zero."""
     strengths = (value for name, value in augmentation.items() if name != "type")
     return augmentation.get("type", "").startswith("csijax.") and not any(strengths)
 

@@ -1,219 +1,119 @@
 """A run's report.html, with its figures and tables also as files for a paper."""
 
 import dataclasses
-from collections.abc import Mapping
+import importlib
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from xml.etree.ElementTree import Element, tostring
+from typing import Any
 
 import numpy as np
 
-from csijax.files import PathLike, write_text
-from csijax.reporting import curve_plots, example_plots, run_facts, score_plots, scores, statements
-from csijax.reporting.drawing import GREY, RED, Drawing
-from csijax.reporting.markup import element
-from csijax.reporting.methods import methods_paragraph
-from csijax.reporting.page import Page
-from csijax.reporting.statements import in_order, percent
-from csijax.reporting.tables import Table, write_tables
-from csijax.scoring.summary import NEW_DATA, Summary
+from csijax.files import PathLike, write_csv, write_text
+from csijax.reporting import example_plots, recipe_words, statements
+from csijax.reporting.figures import figure_bytes, plot_style, save_formats
+from csijax.reporting.plots.canvas import Canvas, Stamp
+from csijax.reporting.plots.curves import reliability, training_curves
+from csijax.reporting.plots.scores import MOST_NAMES, confusion_matrix, score_bars
+from csijax.reporting.scores import table_records
+from csijax.reporting.statements import capitalized, in_order
+from csijax.reporting.tables import write_tables
+from csijax.reporting.tables.run import breakdowns, run_tables
+from csijax.reporting.templating import environment, render
+from csijax.scoring.metrics import METRICS
+from csijax.scoring.summary import Summary
 
 
 def write_report(folder: PathLike, summary: Summary, samples: Mapping[str, np.ndarray]) -> Path:
     """Writes `report.html`, `figures/` and `tables/` in `folder`, and returns the first.
 
     Args:
-        summary: The run's scores.
         samples: A few of the model's inputs for each class: (example, time, channel), or
             (example, height, width, 3) in [0, 1]. May be empty.
     """
-    report = _Report(Path(folder), summary)
-    report.headline()
-    report.breakdowns()
-    report.confusion()
-    report.curves()
-    report.folds()
-    report.confidence()
-    report.calibrated()
-    report.examples(samples)
-    report.provenance()
-    path = Path(folder, "report.html")
-    write_text(path, report.page.html())
-    return path
+    folder, tables, stamp = Path(folder), run_tables(summary), statements.stamp(summary)
+    for name, table in tables.items():
+        records: list[dict[str, Any]] = [
+            dict(zip(table.header, row, strict=True), split=stamp) for row in table.rows
+        ]
+        if name == "folds":  # numbered from 0, as in predictions.csv and the folds' folders
+            records = [record | {"fold": int(record["fold"]) - 1} for record in records]
+        write_tables(folder / "tables" / name, [dataclasses.replace(table, notes=[stamp])], records)
+    counts = [record | {"split": stamp} for record in table_records(summary)["confusion"]]
+    write_csv(folder / "tables/confusion.csv", counts)
+    samples = {name: examples for name, examples in in_order(samples).items() if len(examples)}
+    strips = example_plots.example_strips(samples) if samples else {}
+    with plot_style(folder / "figures"):
+        figures = {
+            name: (save_formats(canvas.figure, folder / "figures" / name), canvas.size[0])
+            for name, canvas in _figures(summary)
+        }
+        if strips:
+            mark = Stamp("SIMULATED data." if summary.simulated else "", is_warning=True)
+            save_formats(
+                example_plots.example_grid(strips, mark).figure, folder / "figures/examples"
+            )
+    page = render(
+        "report.html",
+        summary=summary,
+        methods=methods_paragraph(summary),
+        breakdowns=breakdowns(summary),
+        tables=tables,
+        figures=figures,
+        most_names=MOST_NAMES,
+        examples={name: example_plots.as_jpeg(strip) for name, strip in strips.items()},
+        color_range=any(some.ndim == 3 for some in samples.values()) and example_plots.COLOR_RANGE,
+        setting=recipe_words.setting,
+    )
+    write_text(folder / "report.html", page)
+    return folder / "report.html"
 
 
 def notebook_html(summary: Summary) -> str:
-    """The headline, cautions and tables, as a fragment of HTML without styles."""
-    page = Page("")
-    lines = [scores.headline(summary), statements.interval_words(summary)]
-    parts = [element("p", line) for line in (*lines, *statements.cautions(summary))]
-    for table in (scores.overall_table, scores.person_table, scores.class_table):
-        parts.append(page.table(table(summary)))
-    return tostring(element("div", *parts), encoding="unicode", method="html")
+    """Renders the score, its tables and the confusion matrix as HTML without a style sheet."""
+    with plot_style(Path("confusion.svg")):
+        canvas = _confusion(summary)
+        figure = figure_bytes(canvas.figure, ".svg"), canvas.size[0]
+    return render("notebook.html", summary=summary, tables=run_tables(summary), figure=figure)
 
 
-class _Report:
-    """Each public method adds a section, if the run has anything for it."""
+def methods_paragraph(summary: Summary) -> str:
+    """Describes the run for a paper. Every sentence states something that the run recorded."""
+    return " ".join(render("methods.txt", summary=summary, recipe=recipe_words).split())
 
-    def __init__(self, folder: Path, summary: Summary) -> None:
-        self._folder, self._summary = folder, summary
-        self._stamp = statements.stamp(summary)
-        self._title = f"Recipe “{summary.config['name']}” on {summary.data.name}"
-        self.page = Page(self._title)
 
-    def headline(self) -> None:
-        page, summary = self.page, self._summary
-        verdict = statements.verdict(summary)
-        if summary.people_on_both_sides:
-            page.paragraph(f"This score is {verdict}.", "leak")
-            verdict = "LEAKY"
-        page.add(element("h1", self._title))
-        page.paragraph(run_facts.data_size(summary), "quiet")
-        score = element("b", f"{percent(summary.macro_f1)}%")
-        basis = f" macro F1 per {summary.unit}, {statements.split_words(summary)}: {verdict}."
-        page.add(element("p", score, basis, class_="score"))
-        is_few = summary.interval.too_few
-        page.paragraph(statements.interval_words(summary), "caution" if is_few else None)
-        page.paragraph(statements.chance_words(summary))
-        for caution in statements.cautions(summary):
-            page.paragraph(caution, "caution")
-        page.add(self._table("overall", scores.overall_table(summary)))
-        page.heading("Methods")
-        page.paragraph(methods_paragraph(summary), "methods")
+def preload() -> None:
+    """Loads what `write_report` needs. It changes no setting, so another thread may call it."""
+    for module in ("figure", *(f"backends.backend_{name}" for name in ("agg", "pdf", "svg"))):
+        importlib.import_module(f"matplotlib.{module}")
+    for name in environment().list_templates():
+        environment().get_template(name)
 
-    def breakdowns(self) -> None:
-        summary = self._summary
-        pooled, chance = summary.macro_f1, summary.chance
-        for group, key, name, table, interval in (
-            (
-                "person",
-                "macro_f1",
-                "Macro F1",
-                scores.person_table,
-                summary.interval.macro_f1,
-            ),
-            ("class", "f1", "F1", scores.class_table, None),
-        ):
-            own = {
-                who: getattr(row, key)
-                for who, row in in_order(getattr(summary, f"per_{group}")).items()
-            }
-            title, axis = f"{name} of each {group}", f"{name} per {summary.unit} (%)"
-            bars = score_plots.score_bars(title, own, axis, pooled, interval, chance)
-            self.page.heading(f"Scores by {group}")
-            self.page.pair(
-                self._figure(f"per_{group}", bars, f"{title}, against the overall macro F1."),
-                self._table(f"per_{group}", table(summary)),
-            )
 
-    def confusion(self) -> None:
-        confusion, unit = self._summary.confusion, self._summary.unit
-        places = in_order({name: place for place, name in enumerate(confusion.classes)})
-        order = list(places.values())
-        counts = np.array(confusion.counts)[np.ix_(order, order)]
-        matrix = score_plots.confusion_matrix(list(places), counts, unit)
-        caption = f"Test {unit}s by their true and predicted class."
-        self.page.heading("Confusion matrix")
-        self.page.add(self._figure("confusion", matrix, caption))
+def _figures(summary: Summary) -> Iterator[tuple[str, Canvas]]:
+    stamp = _stamp(summary)
+    for name, (_, metric, by_name) in breakdowns(summary).items():
+        scores = {key: getattr(row, metric) for key, row in by_name.items()}
+        if len(scores) > MOST_NAMES:
+            scores = dict(sorted(scores.items(), key=lambda item: item[1])[:MOST_NAMES])
+        axis = f"{capitalized(METRICS.get(metric, 'F1'))} per {summary.unit} (%)"
+        overall = getattr(summary, metric, summary.macro_f1)
+        is_grouped = by_name == summary.per_group
+        interval = summary.interval.metric(metric) if is_grouped else None
+        yield name, score_bars(scores, axis, overall, interval, summary.chance, stamp)
+    yield "confusion", _confusion(summary)
+    if folds := [fold for fold in summary.folds if fold.history]:
+        for quantity in ("loss", "accuracy"):
+            yield quantity, training_curves(folds, quantity, stamp)
+    if summary.confidence and (bins := [one for one in summary.confidence.bins if one.count]):
+        yield "confidence", reliability(bins, stamp)
 
-    def curves(self) -> None:
-        folds = [fold for fold in self._summary.folds if fold.history]
-        if self._summary.split == NEW_DATA:
-            return
-        self.page.heading("Training curves")
-        if not folds:
-            self.page.paragraph("This model is not trained in steps, so it has no curves.")
-            return
-        lines = ", one line for each fold" if len(folds) > 1 else ""
-        captions = {
-            "loss": f"Loss per example{lines}.",
-            "accuracy": f"Accuracy per example{lines}, and on the test {self._summary.unit}s "
-            "with the final weights.",
-        }
-        self.page.pair(
-            *(
-                self._figure(name, curve_plots.training_curves(folds, name), caption)
-                for name, caption in captions.items()
-            )
-        )
-        note = (
-            "A training value is the mean over the batches since the last point, with any "
-            "augmentation, dropout and label smoothing. "
-        )
-        if any("validation_accuracy" in point for fold in folds for point in fold.history):
-            note += "The validation data chose no weights: the final ones were tested."
-        else:
-            note += "There is no validation curve: only a 60/20/20 split sets data aside for one."
-        self.page.paragraph(note, "quiet")
 
-    def folds(self) -> None:
-        self.page.heading("Who was in which fold")
-        self.page.add(self._table("folds", run_facts.fold_table(self._summary)))
-        if self._summary.left_out:
-            self.page.add(self.page.table(run_facts.copy_table(self._summary)))
+def _confusion(summary: Summary) -> Canvas:
+    places = in_order({name: place for place, name in enumerate(summary.confusion.classes)})
+    order = list(places.values())
+    counts = np.array(summary.confusion.counts)[np.ix_(order, order)]
+    return confusion_matrix(list(places), counts, summary.unit, _stamp(summary))
 
-    def confidence(self) -> None:
-        if not (confidence := self._summary.confidence):
-            return
-        self.page.heading("Confidence")
-        self.page.paragraph(f"{statements.confidence_words(confidence)} {confidence.method}")
-        if bins := [own for own in confidence.bins if own.count]:
-            when = "as trained" if confidence.error_after is None else "with the temperature"
-            caption = f"Accuracy against confidence, {when}. A larger dot has more recordings."
-            self.page.add(self._figure("confidence", curve_plots.reliability(bins), caption))
 
-    def calibrated(self) -> None:
-        if not self._summary.calibrated:
-            return
-        self.page.heading("After calibrating to each person")
-        self.page.paragraph(
-            "These scores use labelled recordings of the test people, and no other score here "
-            "does. Recordings from one sitting are alike, which flatters them.",
-            "caution",
-        )
-        self.page.add(self._table("calibrated", scores.calibrated_table(self._summary)))
-
-    def examples(self, samples: Mapping[str, np.ndarray]) -> None:
-        samples = {name: own for name, own in in_order(samples).items() if len(own)}
-        if not samples:
-            return
-        pictures = example_plots.thumbnails(samples)
-        grid = example_plots.example_grid(pictures)
-        if self._summary.simulated:
-            grid.footnote("SIMULATED data.", RED)
-        grid.save(self._folder / "figures" / "examples.svg")
-        tiles = []
-        for name, own in pictures.items():
-            images = (element("img", src=uri, alt=f"An example of {name}") for uri in own)
-            tiles.append(element("div", name, element("div", *images)))
-        caption = "Examples of each class, as the model receives them."
-        if next(iter(samples.values())).ndim == 3:
-            caption += (
-                " Time runs across and channels up. Purple to yellow spans "
-                f"±{example_plots.COLOR_RANGE} standard deviations of each channel."
-            )
-        self.page.heading("What the model sees")
-        self.page.add(self.page.figure(element("div", *tiles, class_="examples"), caption))
-
-    def provenance(self) -> None:
-        for heading, facts in (
-            ("Hardware and throughput", run_facts.speed_facts),
-            ("Data and software", run_facts.data_facts),
-            ("Config", run_facts.config_facts),
-        ):
-            self.page.heading(heading)
-            self.page.facts(facts(self._summary))
-
-    def _figure(self, name: str, drawing: Drawing, caption: str) -> Element:
-        is_marked = self._summary.people_on_both_sides or self._summary.simulated
-        drawing.footnote(self._stamp, RED if is_marked else GREY)
-        drawing.save(self._folder / "figures" / f"{name}.svg")
-        return self.page.drawing(drawing, caption)
-
-    def _table(self, name: str, table: Table) -> Element:
-        records = [
-            {**dict(zip(table.header, row, strict=True)), "split": self._stamp}
-            for row in table.rows
-        ]
-        stamped = dataclasses.replace(table, notes=[self._stamp])
-        write_tables(self._folder / "tables" / name, [stamped], records)
-        return self.page.table(table)
+def _stamp(summary: Summary) -> Stamp:
+    return Stamp(statements.stamp(summary), summary.leaky or summary.simulated)

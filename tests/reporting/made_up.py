@@ -1,11 +1,11 @@
 """Results of runs that never trained: random guesses, scored by the real code."""
 
 import numpy as np
+from csijax.scoring.results import Plan, prediction_rows, summarize
 
 from csijax.datasets import Recording, splits
 from csijax.files import write_csv, write_json
 from csijax.runs.workdir import FORMAT_VERSION, FoldResult
-from csijax.scoring.results import Plan, prediction_rows, summarize
 
 AWKWARD_NAMES = (
     "<script>document.title = 'ran'</script>",

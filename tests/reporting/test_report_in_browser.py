@@ -1,19 +1,21 @@
 """The report as Chromium shows it, on a desktop and on a phone."""
 
-import json
 import os
 import shutil
 from pathlib import Path
 
 import pytest
 
+from csijax.reporting.comparison_plot import write_comparison
 from csijax.reporting.report import write_report
-from tests.reporting.made_up import (
+from csijax.scoring.summary import read_summary
+from tests.reporting.summaries import (
     AWKWARD_NAMES,
     CALIBRATED,
     CONFIDENCE,
-    made_up_run,
+    made_up_comparison,
     made_up_samples,
+    made_up_summary,
 )
 
 webdriver = pytest.importorskip("selenium.webdriver")
@@ -24,15 +26,15 @@ _FLAGS = (
 )
 _CLIPPED_TEXT = """
 return [...document.querySelectorAll("svg text")].filter(text => {
-    const own = text.getBoundingClientRect(), frame = text.ownerSVGElement.getBoundingClientRect();
-    return own.left < frame.left - 1 || own.right > frame.right + 1
-        || own.top < frame.top - 1 || own.bottom > frame.bottom + 1;
+    const box = text.getBoundingClientRect(), frame = text.ownerSVGElement.getBoundingClientRect();
+    return box.left < frame.left - 1 || box.right > frame.right + 1
+        || box.top < frame.top - 1 || box.bottom > frame.bottom + 1;
 }).map(text => text.textContent)
 """
-_CUT_TABLES = """
-return [...document.querySelectorAll("table")]
-    .filter(table => table.offsetWidth > table.parentElement.clientWidth + 1)
-    .map(table => table.closest("figure").firstChild.textContent)
+_CUT_OFF = """
+return [...document.querySelectorAll(".scroll")]
+    .filter(frame => frame.scrollWidth > frame.clientWidth + 1)
+    .map(frame => frame.parentElement.querySelector("figcaption").textContent)
 """
 _BROKEN_NAMES = """
 return [...document.querySelectorAll("td")].filter(cell => {
@@ -59,32 +61,38 @@ def browser():
 
 @pytest.fixture(scope="module", params=["trained", "usual", "awkward"])
 def report(request, tmp_path_factory):
-    """The report alone in a folder, and its results."""
+    """A copy of the report alone in a folder, its summary, and the run's folder."""
+    run = tmp_path_factory.mktemp("run")
     if request.param == "trained":
         run = request.getfixturevalue("tiny_run")
-        path = shutil.copy(run / "report.html", tmp_path_factory.mktemp("alone"))
-        return Path(path), json.loads((run / "results.json").read_bytes())
-    if request.param == "usual":
+        summary = read_summary(run)
+    elif request.param == "usual":
         people = [f"volunteer_{n}" for n in range(10)]
-        results = made_up_run(people=people, classes=[f"activity number {n}" for n in range(16)])
+        summary = made_up_summary(people, [f"activity number {n}" for n in range(16)])
     else:
-        results = made_up_run(
-            people=[*AWKWARD_NAMES, *map(str, range(45))],
-            classes=[*AWKWARD_NAMES, *map(str, range(25))],
-            split="random-recording",
+        people = [*AWKWARD_NAMES, *map(str, range(45))]
+        summary = made_up_summary(
+            people,
+            [*AWKWARD_NAMES, *map(str, range(25))],
+            **{"split": "random-recording", "held_out": [], "simulated": True},
+            **{"leaky": True, "people_on_both_sides": people},
             **{"confidence": CONFIDENCE, "calibrated": CALIBRATED},
         )
-    samples = made_up_samples(results["per_class"])
-    path = write_report(tmp_path_factory.mktemp("run"), results, samples)
-    return path.rename(tmp_path_factory.mktemp("alone") / path.name), results
+    if request.param != "trained":
+        write_report(run, summary, made_up_samples(summary.per_class))
+    return Path(shutil.copy(run / "report.html", tmp_path_factory.mktemp("alone"))), summary, run
+
+
+def show(browser, path, width, height=640):
+    screen = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": width < 500}
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
+    browser.get(path.as_uri())
 
 
 @pytest.mark.parametrize(("width", "height"), [(1280, 720), (360, 640)])
 def test_the_report_is_whole_and_fits_the_screen(browser, report, width, height):
-    path, results = report
-    screen = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": width < 500}
-    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
-    browser.get(path.as_uri())
+    path, summary, _ = report
+    show(browser, path, width, height)
 
     def ask(expression):
         return browser.execute_script(f"return {expression}")
@@ -93,22 +101,36 @@ def test_the_report_is_whole_and_fits_the_screen(browser, report, width, height)
     assert browser.get_log("browser") == []
     assert ask("document.scripts.length") == 0
     assert ask("document.documentElement.scrollWidth") <= width
-    assert browser.execute_script(_CLIPPED_TEXT) == []
     assert browser.execute_script(_BROKEN_NAMES) == []
+    assert len(summary.per_class) > 16 or browser.execute_script(_CUT_OFF) == []
     widths = ask("[...document.images].map(image => image.naturalWidth)")
-    assert len(widths) == 3 * len(results["per_class"]) and all(widths)
+    assert len(widths) >= 5 + len(summary.per_class) and all(widths)
     assert ask("document.querySelector('.score').getBoundingClientRect().bottom") < height
-    first = ask("document.querySelector('main > *').innerText")
-    assert ("LEAKY" in first) == bool(results["people_on_both_sides"])
+    assert ("LEAKY" in ask("document.querySelector('main > *').innerText")) == summary.leaky
     cells = ask("[...document.querySelectorAll('td')].map(cell => cell.textContent)")
-    assert {*results["per_person"], *results["per_class"]} < set(cells)
+    assert {*summary.per_person, *summary.per_class} < set(cells)
 
 
-def test_no_table_is_cut_off_in_print(browser, report):
-    a4 = {"width": 718, "height": 1047, "deviceScaleFactor": 1, "mobile": False}
-    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", a4)
+def test_no_figure_clips_its_text(browser, report):
+    figures = list(report[2].glob("figures/*.svg"))
+    assert len(figures) >= 6
+    for path in figures:
+        show(browser, path, 1280)
+        assert browser.execute_script(_CLIPPED_TEXT) == [], path.name
+
+
+def test_nothing_is_cut_off_in_print(browser, report):
     browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": "print"})
-    browser.get(report[0].as_uri())
-    cut = browser.execute_script(_CUT_TABLES)
+    show(browser, report[0], 718)
+    cut = browser.execute_script(_CUT_OFF)
     browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": ""})
     assert cut == []
+
+
+def test_a_comparison_fits_a_phone(browser, tmp_path):
+    write_comparison(tmp_path, made_up_comparison(["random_forest", "default", AWKWARD_NAMES[0]]))
+    show(browser, tmp_path / "comparison.html", 360)
+    assert browser.get_log("browser") == [] and browser.execute_script(_CUT_OFF) == []
+    assert browser.execute_script("return document.documentElement.scrollWidth") <= 360
+    show(browser, tmp_path / "comparison.svg", 1280)
+    assert browser.execute_script(_CLIPPED_TEXT) == []

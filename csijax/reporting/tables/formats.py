@@ -6,8 +6,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from tabulate import tabulate
+
 from csijax.files import write_csv, write_text
-from csijax.reporting.text_table import display_width
+from csijax.reporting.text_table import display_width, text_table
 
 # An underscore within a word, and a bracket that opens no link, mean nothing in Markdown.
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]<|&~$#]|(?<![^\W_])_|_(?![^\W_])")
@@ -60,6 +62,11 @@ class Table:
         return self.align or "l".ljust(len(self.header), "r")
 
     @property
+    def text(self) -> str:
+        """The header and the rows, padded for a terminal."""
+        return text_table([self.header, *self.rows])
+
+    @property
     def typeset_rows(self) -> list[list[str]]:
         """The rows with true minus signs in the columns of numbers."""
         return [
@@ -72,25 +79,19 @@ class Table:
 
 
 def write_tables(stem: Path, tables: Sequence[Table], records: Sequence[Mapping[str, Any]]) -> None:
-    """The tables as `stem`.md and `stem`.tex, and the values behind them as `stem`.csv."""
+    """Writes the tables as `stem`.md and `stem`.tex, and their values as `stem`.csv."""
     write_text(Path(f"{stem}.md"), "\n".join(map(markdown, tables)))
     write_text(Path(f"{stem}.tex"), "\n".join(map(latex, tables)))
     write_csv(Path(f"{stem}.csv"), records)
 
 
 def markdown(table: Table) -> str:
-    """A GitHub-flavoured table, whose columns also line up in a terminal."""
-    rows = [[_markdown_text(cell) for cell in row] for row in (table.header, *table.rows)]
-    columns = []
-    for cells, align in zip(zip(*rows, strict=True), table.alignments, strict=True):
-        width = max(3, *map(display_width, cells[:1] if align == "p" else cells))
-        gaps = [" " * (width - display_width(cell)) for cell in cells]
-        padded = [g + c if align == "r" else c + g for g, c in zip(gaps, cells, strict=True)]
-        rule = "-" * (width - 1) + (":" if align == "r" else "-")
-        columns.append([padded[0], rule, *padded[1:]])
+    """Formats a GitHub-flavoured table, whose columns also line up in a terminal."""
+    header, *rows = ([_markdown_text(cell) for cell in row] for row in (table.header, *table.rows))
+    align = ["right" if letter == "r" else "left" for letter in table.alignments]
     blocks = [
         table.title and f"### {_markdown_text(table.title)}",
-        "\n".join(f"| {' | '.join(line)} |" for line in zip(*columns, strict=True)),
+        tabulate(rows, header, "pipe", colalign=align, disable_numparse=True),
         "\n".join(
             "- " + _MARKDOWN_BLOCK_START.sub(r"\1\\\2", _markdown_text(note))
             for note in table.notes
@@ -100,7 +101,7 @@ def markdown(table: Table) -> str:
 
 
 def latex(table: Table) -> str:
-    """A `table` environment, which shrinks to the width of the text if it must."""
+    """Formats a `table` environment, which shrinks to the width of the text if it must."""
     table = _with_footnotes(table)
     columns = table.alignments.replace("p", "l")
     header, *rows = (
@@ -123,6 +124,7 @@ def latex(table: Table) -> str:
 
 
 def _with_footnotes(table: Table) -> Table:
+    """Moves long prose below a table that is too wide to print."""
     columns = zip(table.header, *table.rows, strict=True)
     if sum(max(map(display_width, cells)) + 2 for cells in columns) <= _PRINTED_LINE:
         return table

@@ -16,10 +16,10 @@ _COLUMNS = {
 
 
 def describe_event_scores(scores: Mapping[str, Any]) -> str:
-    """What `score_events` gives, with a row for each class."""
+    """Tabulates the result of `score_events`, with a row for each class."""
     rows = [["", *(title for title, _ in _COLUMNS.values())]]
-    for name, own in [*scores["per_class"].items(), ("all", scores)]:
-        cells = ("" if own[k] is None else form.format(own[k]) for k, (_, form) in _COLUMNS.items())
+    for name, row in [*scores["per_class"].items(), ("all", scores)]:
+        cells = ("" if row[k] is None else form.format(row[k]) for k, (_, form) in _COLUMNS.items())
         rows.append([name, *cells])
     return (
         f"{text_table(rows)}\n"

@@ -40,39 +40,39 @@ class Panel:
 
 
 def plot_events(path: Path, panels: Sequence[Panel]) -> None:
-    """For each capture a row of bars for each activity, above the motion that they came from."""
+    """Draws a row of bars for each activity in each capture, above the capture's motion."""
     rows = [_activities(panel.timeline) for panel in panels]
-    heights = [inches for own in rows for inches in (0.1 + _ROW_INCHES * max(len(own), 1), 0.9)]
+    heights = [inches for names in rows for inches in (0.1 + _ROW_INCHES * max(len(names), 1), 0.9)]
     with saved_figure(path, 11, 0.4 + sum(heights) + 0.9 * len(panels)) as figure:
         pairs = figure.subplots(len(heights), height_ratios=heights).reshape(-1, 2)
-        for (above, below), panel, own in zip(pairs, panels, rows, strict=True):
-            _draw(above, below, panel, own)
+        for (above, below), panel, names in zip(pairs, panels, rows, strict=True):
+            _draw(above, below, panel, names)
         if any(panel.timeline.truth for panel in panels):
             keys = [Patch(color=_FOUND, label="reported"), Patch(color=_TRUE, label="true")]
             figure.legend(handles=keys, loc="outside upper right", ncols=2, frameon=False)
 
 
 def _activities(timeline: Timeline) -> list[str]:
-    names = {own.activity for own in timeline.events} | {own.label for own in timeline.truth}
+    names = {event.activity for event in timeline.events} | {true.label for true in timeline.truth}
     return sorted(names, key=lambda name: (name == UNKNOWN, name))
 
 
 def _draw(above: Axes, below: Axes, panel: Panel, rows: Sequence[str]) -> None:
     timeline = panel.timeline
-    unit, unit_name = next(own[1:] for own in _UNITS if timeline.seconds >= own[0])
+    unit, unit_name = next(row[1:] for row in _UNITS if timeline.seconds >= row[0])
     for row, name in enumerate(rows):
-        found = [(own.start, own.end) for own in timeline.events if own.activity == name]
-        spans = [own.span for own in timeline.truth if own.label == name]
-        true = [(own.start, min(own.end, timeline.seconds)) for own in spans if own]
+        found = [(event.start, event.end) for event in timeline.events if event.activity == name]
+        spans = [event.span for event in timeline.truth if event.label == name]
+        true = [(span.start, min(span.end, timeline.seconds)) for span in spans if span]
         true += [(0, timeline.seconds)] * spans.count(None)
         color = _UNKNOWN if name == UNKNOWN else _FOUND
-        for times, band, own in [
+        for times, band, fill in [
             (found, (row - 0.35, 0.5), color),
             (true, (row + 0.2, 0.2), _TRUE),
         ]:
             bars = [(start / unit, (end - start) / unit) for start, end in times]
             # The edge keeps a second visible in a plot of hours.
-            above.broken_barh(bars, band, facecolor=own, edgecolor=own, linewidth=0.6)
+            above.broken_barh(bars, band, facecolor=fill, edgecolor=fill, linewidth=0.6)
     limits = (0, timeline.seconds / unit)
     above.set_title(f"{panel.name}: {len(timeline.events)} event(s)", loc="left")
     above.set_yticks(range(len(rows)), rows)

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from csijax.reporting.sweep_table import Record, grouped, legend, marked_title, remarks, score_text
-from csijax.reporting.tables import Table
+from csijax.reporting.tables.formats import Table
+from csijax.reporting.tables.sweep import Record, grouped, legend, marked_title, remarks, score_text
 
 
 def inflation_tables(records: Sequence[Record], title: str, notes: Sequence[str]) -> list[Table]:
@@ -13,11 +13,11 @@ def inflation_tables(records: Sequence[Record], title: str, notes: Sequence[str]
     units = ["Per example", "Per recording"] if is_cut else ["Per recording"]
     honest_split, honest = list(by_split.items())[-1]
     rows = []
-    for split, own in by_split.items():
+    for split, pair in by_split.items():
         row = [split]
-        for record, reference in list(zip(own, honest, strict=True))[-len(units) :]:
+        for record, reference in list(zip(pair, honest, strict=True))[-len(units) :]:
             row += [score_text(record), _gain(record, reference)]
-        shared = own[0]["people_on_both_sides"]
+        shared = pair[0]["people_on_both_sides"]
         rows.append([*row, "" if shared is None else str(shared)])
     header = ["Split", *(text for unit in units for text in (unit, "Inflation")), "People shared"]
     explained = [

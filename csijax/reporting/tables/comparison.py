@@ -4,22 +4,23 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from csijax.reporting.scores import as_text
-from csijax.reporting.statements import counted, percent, span
-from csijax.reporting.tables import Table
+from csijax.reporting.statements import counted, group_noun, percent, plural, span
+from csijax.reporting.tables.formats import Table
 from csijax.scoring.metrics import METRICS
+
+Comparison = Mapping[str, Any]
 
 _SIGNIFICANT = 0.05
 
 
-def describe_comparison(comparison: Mapping[str, Any]) -> str:
+def describe_comparison(comparison: Comparison) -> str:
     table = comparison_table(comparison)
     notes = "\n".join(textwrap.fill(note, 100) for note in table.notes)
-    return f"{table.title}\n\n{as_text(table)}\n\n{notes}"
+    return f"{table.title}\n\n{table.text}\n\n{notes}"
 
 
-def comparison_table(comparison: Mapping[str, Any]) -> Table:
-    """Each run's score, and its paired difference from the reference run."""
+def comparison_table(comparison: Comparison) -> Table:
+    """Tabulates each run's score, and its paired difference from the reference run."""
     metric, pairs = METRICS[comparison["metric"]], against_reference(comparison)
     header = ["run", metric, "95% interval", "difference", "its interval", "won:lost", "p-value"]
     rows = [
@@ -34,8 +35,8 @@ def comparison_table(comparison: Mapping[str, Any]) -> Table:
     return Table(header, rows, title, [comparison["basis"], *_notes(comparison)])
 
 
-def comparison_records(comparison: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """The numbers of `comparison_table`, as fractions and unrounded."""
+def comparison_records(comparison: Comparison) -> list[dict[str, Any]]:
+    """Gives the numbers of `comparison_table`, as fractions and unrounded."""
     pairs, records = against_reference(comparison), []
     for run in comparison["runs"]:
         pair = pairs.get(run["name"], {})
@@ -58,8 +59,8 @@ def _ends(name: str, interval: Sequence[float] | None) -> dict[str, float | None
     return {f"{name}_low": low, f"{name}_high": high}
 
 
-def against_reference(comparison: Mapping[str, Any]) -> dict[str, Any]:
-    """The pair of each other run with the reference run."""
+def against_reference(comparison: Comparison) -> dict[str, Any]:
+    """Finds the pair of each other run with the reference run."""
     pairs = comparison["pairs"]
     return {pair["first"]: pair for pair in pairs if pair["second"] == comparison["reference"]}
 
@@ -74,8 +75,9 @@ def _cells(pair: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def _notes(comparison: Mapping[str, Any]) -> list[str]:
-    people, tests = counted(comparison["people"], "person"), len(comparison["pairs"])
+def _notes(comparison: Comparison) -> list[str]:
+    noun = group_noun(comparison["group"])
+    people, tests = counted(comparison["people"], noun), len(comparison["pairs"])
     reference = comparison["reference"]
     correction = f", with Holm's correction for {tests} pairs" if tests > 1 else ""
     method = (
@@ -92,7 +94,7 @@ def _notes(comparison: Mapping[str, Any]) -> list[str]:
             "large. "
         )
         if comparison["too_few_people"]:
-            finding += "The test needs more people."
+            finding += f"The test needs more {plural(noun)}."
         else:
             finding += f"Compare fewer runs{', or name a baseline' * (tests > len(pairs))}."
     elif differing:

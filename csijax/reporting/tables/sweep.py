@@ -4,26 +4,21 @@ import statistics
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from csijax.reporting.tables import Table
+from csijax.reporting.statements import SIMULATED
+from csijax.reporting.tables.formats import Table
 
 Record = Mapping[str, Any]
 
-_METRICS = {
-    "macro_f1": "macro F1",
-    "macro_precision": "macro precision",
-    "macro_recall": "macro recall",
-    "accuracy": "accuracy",
-}
 _LEAKY = "†"
 
 
 def grid_tables(records: Sequence[Record], title: str, notes: Sequence[str]) -> list[Table]:
-    """A table for each section. `notes` follow the last."""
+    """Builds a table for each section. `notes` follow the last."""
     sections = grouped(records, "section")
     last = list(sections)[-1]
     return [
-        _table(own, ": ".join(filter(None, (title, name))), notes if name == last else ())
-        for name, own in sections.items()
+        _table(cells, ": ".join(filter(None, (title, name))), notes if name == last else ())
+        for name, cells in sections.items()
     ]
 
 
@@ -35,11 +30,11 @@ def grouped(records: Iterable[Record], key: str) -> dict[str, list[Record]]:
 
 
 def score_text(record: Record) -> str:
-    """The score with its spread and its mark if leaky, or else why there is none."""
+    """Gives the score with its spread and its mark if leaky, or else why there is none."""
     if record["score"] is None:
         return record["status"]
     spread = "" if record["spread"] is None else f" ± {record['spread']:.1f}"
-    return f"{record['score']:.1f}{spread}{_LEAKY if record['people_on_both_sides'] else ''}"
+    return f"{record['score']:.1f}{spread}{_LEAKY if record['leaky'] else ''}"
 
 
 def marked_title(title: str, records: Sequence[Record]) -> str:
@@ -48,12 +43,12 @@ def marked_title(title: str, records: Sequence[Record]) -> str:
 
 
 def legend(records: Sequence[Record]) -> list[str]:
-    """What the marks mean, and what the scores rest on."""
+    """Explains what the marks mean, and what the scores rest on."""
     notes = []
-    if any(record["people_on_both_sides"] for record in records):
+    if any(record["leaky"] for record in records):
         notes.append(
-            f"{_LEAKY} LEAKY: people were in both training and test, so the score does not hold "
-            "for a new person."
+            f"{_LEAKY} LEAKY: the same people or sessions were in both training and test, so the "
+            "score does not hold for new ones."
         )
     if over := _distinct(records, "spread_over"):
         what = over[0] if len(over) == 1 else "seeds, or over folds where one seed has run"
@@ -66,17 +61,17 @@ def legend(records: Sequence[Record]) -> list[str]:
     if chance := _distinct(records, "chance"):
         notes.append(f"Chance is {chance[0]:.1f}.")
     if any(record["simulated"] for record in records):
-        notes.append("SIMULATED data: these scores say nothing about real rooms or people.")
+        notes.append(SIMULATED)
     return notes
 
 
 def remarks(records: Sequence[Record]) -> list[str]:
-    """What holds for these cells. A remark names its columns unless it holds for all."""
+    """Lists the cells' changes and notes. A remark names its columns unless it holds for all."""
     ours = [record for record in records if record["split"]]
     found = _distinct(records, "changes")
     for key in ("remarks", "reason"):
-        for text, own in grouped(ours, key).items():
-            where = "" if len(own) == len(ours) else f"{', '.join(grouped(own, 'column'))}: "
+        for text, cells in grouped(ours, key).items():
+            where = "" if len(cells) == len(ours) else f"{', '.join(grouped(cells, 'column'))}: "
             found += [where + text] if text else []
     return found + _distinct(records, "note")
 
@@ -85,24 +80,26 @@ def _table(records: Sequence[Record], title: str, notes: Sequence[str]) -> Table
     rows = grouped(records, "row")
     columns = [("Recipe", "l", list(rows))]
     explained = []
-    for heading, own in grouped(records, "column").items():
-        published = [_published_text(record["published"]) for record in own]
-        if own[0]["split"] is None:
+    for heading, cells in grouped(records, "column").items():
+        published = [_published_text(record["published"]) for record in cells]
+        if cells[0]["split"] is None:
             columns.append((heading, "r", published))
             explained += [f"{heading}: published figures."] if any(published) else []
             continue
-        columns += [(heading, "r", list(map(score_text, own))), ("published", "r", published)]
-        explained.append(_explanation(heading, own))
+        columns += [(heading, "r", list(map(score_text, cells))), ("published", "r", published)]
+        explained.append(_explanation(heading, cells))
     columns.append(("ms/step", "r", list(map(_speed, rows.values()))))
-    columns.append(("Changes and notes", "p", ["; ".join(remarks(own)) for own in rows.values()]))
-    header, align, cells = zip(*(column for column in columns if any(column[2])), strict=True)
+    columns.append(
+        ("Changes and notes", "p", ["; ".join(remarks(cells)) for cells in rows.values()])
+    )
+    header, align, texts = zip(*(column for column in columns if any(column[2])), strict=True)
     if "ms/step" in header:
         explained.append(
             f"ms/step: one training step on {'; '.join(_distinct(records, 'device'))}."
         )
     return Table(
         header,
-        list(zip(*cells, strict=True)),
+        list(zip(*texts, strict=True)),
         marked_title(title, records),
         [*explained, *legend(records), *notes],
         "".join(align),
@@ -112,9 +109,10 @@ def _table(records: Sequence[Record], title: str, notes: Sequence[str]) -> Table
 def _explanation(heading: str, column: Sequence[Record]) -> str:
     first = column[0]
     unit = "".join(f" per {unit}" for unit in _distinct(column, "unit"))
+    metric = first["metric"].replace("_", " ").replace("f1", "F1")
     seeds = max(record["seeds"] or 0 for record in column)
     return (
-        f"{heading}: {_METRICS[first['metric']]}{unit} in percent, split by {first['split']}, "
+        f"{heading}: {metric}{unit} in percent, split by {first['split']}, "
         f"{first['protocol']}{f', mean of {seeds} seeds' if seeds > 1 else ''}."
     )
 
