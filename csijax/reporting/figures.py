@@ -30,6 +30,7 @@ _FORMATS: dict[str, dict[str, Any]] = {
 }
 _STYLE = {
     "text.parse_math": False,  # a name such as `$a_b$` is text, not a formula
+    "text.hinting": "no_hinting",  # a third faster to draw
     "svg.fonttype": "none",
     "svg.hashsalt": SIGNATURE,
     "font.size": 8,

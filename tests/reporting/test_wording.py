@@ -118,7 +118,8 @@ def test_methods_follow_the_run():
     )
     text = methods_paragraph(replace(summary, data=data))
     for words in (
-        "60 recordings of 3 classes by 4 people from the dataset “kitchen” (selected by day: 1, 2).",
+        "60 recordings of 3 classes by 4 people",
+        "from the dataset “kitchen” (selected by day: 1, 2).",
         "cut from 12 captures",
         "intel, 30 subcarriers (50 recordings); esp32, 52 subcarriers (10 recordings).",
         "rate was 100 Hz.",

@@ -46,6 +46,7 @@ class Canvas:
         across, down = self.size
         place = left / across, 1 - (top + height) / down, width / across, height / down
         axes = self.figure.add_axes(place, axisbelow=True, **limits)
+        axes.tick_params(bottom=False, left=False, pad=0)
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_label_coords(0, 0)  # or each draw measures the ticks to place an empty label
         return axes
