@@ -64,6 +64,11 @@ def split_words(summary: Summary) -> str:
     return words if summary.target == "label" else f"predicting {summary.target}, {words}"
 
 
+def names_everyone(summary: Summary) -> bool:
+    """Tells whether each test recording names its person, as any claim on new people needs."""
+    return sum(scores.count for scores in summary.per_person.values()) >= summary.count
+
+
 def verdict(summary: Summary) -> str:
     """Says what was new in the test data, whatever the split's name."""
     shared = summary.people_on_both_sides
@@ -79,12 +84,12 @@ def verdict(summary: Summary) -> str:
     if shared:
         is_everyone = set(shared) >= set(summary.per_person)
         who = "on the same people" if is_everyone else "partly on the same people"
-    elif not summary.data.people:
+    elif not names_everyone(summary):
         who = ""
     if "=" in summary.split:
         return "a published split used as given" + (who and f", tested {who}")
     conditions = f"{who} {' and '.join(new)}".strip()
-    return f"tested {conditions or 'on recordings that name nobody'}"
+    return f"tested {conditions or 'on recordings of unnamed people'}"
 
 
 def stamp(summary: Summary) -> str:

@@ -48,7 +48,7 @@ def everything_said(summary):
         ),
         (
             {**CAPTURES, "split": "new data", "held_out": []},
-            "on new data: tested on recordings that name nobody.",
+            "on new data: tested on recordings of unnamed people.",
         ),
         (
             {"groups": ["mon", "tue"], "group": "day", "people": ["a", "b"], "target": "subject"},
@@ -65,6 +65,13 @@ def test_the_headline_says_what_was_new_in_the_test(settings, claim):
     if not summary.data.people:
         for words in ("new people", "people held out", "No person", "0 people", "test people"):
             assert words not in everything_said(summary)
+
+
+def test_nothing_is_claimed_of_new_people_if_some_recordings_name_nobody():
+    summary = made_up_summary(**ROOMS, people=["a"], people_on_both_sides=[])
+    summary = replace(summary, per_person={"a": all_scores(0.5, count=1)})
+    assert headline(summary).endswith("tested in a new room.")
+    assert "the same people may be in the training and the test data" in methods_paragraph(summary)
 
 
 def test_the_terminal_starts_with_the_score_and_what_it_is_set_against():
