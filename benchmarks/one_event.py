@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 from absl import app, flags
+from csijax.runs.novelty import fit_known, held_out_distances
 
 from benchmarks.race import print_row
 from csijax.cli.process import tune_for_training
@@ -22,8 +23,7 @@ from csijax.inference.events import events_in
 from csijax.inference.heads.novelty import knowing, threshold_for
 from csijax.inference.model import Model, load_model
 from csijax.inference.predictor import Predictor
-from csijax.reporting.event_table import describe_event_scores
-from csijax.runs.novelty import fit_known, held_out_distances
+from csijax.reporting.tables.events import describe_event_scores
 from csijax.scoring.event_scores import Timeline, TrueEvent, score_events
 from csijax.training.cutting import cut_examples
 

@@ -25,7 +25,7 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
 
 def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
     from csijax.comparing.compare import compare
-    from csijax.reporting.comparison_table import describe_comparison
+    from csijax.reporting.tables.comparison import describe_comparison
 
     comparison = compare(arguments, metric=flags.metric, baseline=flags.baseline, out=flags.out)
     print(describe_comparison(comparison))

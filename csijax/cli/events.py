@@ -87,7 +87,7 @@ def _list(predictor: "Predictor", flags: absl_flags.FlagValues, files: list[str]
     truth_of = _truth(Path(flags.truth), groups, predictor.classes) if flags.truth else lambda _: []
     if flags.plot:
         from csijax.reporting.figures import check_plot_path
-        from csijax.reporting.timeline import Panel, plot_events
+        from csijax.reporting.plots.timeline import Panel, plot_events
 
         check_plot_path(Path(flags.plot))
         if len(groups) > _MOST_PLOTTED:
@@ -177,7 +177,7 @@ def _truth(
 
 
 def _score(predictor: "Predictor", timelines: list["Timeline"], out: str | None) -> None:
-    from csijax.reporting.event_table import describe_event_scores
+    from csijax.reporting.tables.events import describe_event_scores
     from csijax.scoring.event_scores import score_events
 
     scores = score_events(timelines, predictor.classes)

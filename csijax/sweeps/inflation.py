@@ -6,7 +6,7 @@ from typing import Any
 from csijax.config import Config
 from csijax.datasets import DatasetLike, as_dataset, selection, splits
 from csijax.files import PathLike
-from csijax.reporting.inflation_table import inflation_tables
+from csijax.reporting.tables.inflation import inflation_tables
 from csijax.sweeps.grid import UNITS, Column, Grid, Protocol, Row
 from csijax.sweeps.sweep import sweep
 

@@ -15,8 +15,8 @@ from csijax.datasets import Dataset, DatasetLike, as_dataset
 from csijax.datasets.selection import normalize
 from csijax.errors import InputError, unknown_name
 from csijax.files import PathLike
-from csijax.reporting.sweep_table import Record, grid_tables
 from csijax.reporting.tables import Table, write_tables
+from csijax.reporting.tables.sweep import Record, grid_tables
 from csijax.runs.experiment import NO_SPLIT, Experiment
 from csijax.runs.run import Run
 from csijax.scoring.summary import Summary

@@ -2,7 +2,7 @@ import pytest
 
 from csijax.captures.timing import Span
 from csijax.inference.events import Event
-from csijax.reporting.event_table import describe_event_scores
+from csijax.reporting.tables.events import describe_event_scores
 from csijax.scoring.event_scores import Timeline, TrueEvent, score_events
 
 CLASSES = ["fall", "walk"]
