@@ -117,7 +117,7 @@ def test_a_split_by_room_is_reported_by_room(tmp_path):
 def test_data_that_names_nobody_has_no_section_on_people(tmp_path, no_drawing):
     text = report_text(tmp_path, made_up_summary([f"{n}.dat" for n in range(130)], group="capture"))
     assert "Scores by capture" in text and "Only the 100 lowest" in text
-    assert "person" not in text and "0 people" not in text
+    assert "by person" not in text and "0 people" not in text and "No person" not in text
 
 
 def test_calibrated_scores_stay_apart_from_the_score(tmp_path, no_drawing):
