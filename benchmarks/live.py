@@ -90,7 +90,7 @@ def main(_: Sequence[str]) -> None:
             load = (time.process_time() - first[0]) / (3600 * (hours - first[1]))
             memory = psutil.Process().memory_info().rss / 1e6
             figures = (np.median(milliseconds), max(milliseconds), memory, 100 * load)
-            print_row(f"{hours:.2f}", len(milliseconds), *(f"{own:.1f}" for own in figures))
+            print_row(f"{hours:.2f}", len(milliseconds), *(f"{figure:.1f}" for figure in figures))
             reports += 1
             if reports == _REPORTS:
                 break

@@ -16,6 +16,7 @@ from csijax.captures.intel import encode
 from csijax.cli.main import main
 from csijax.datasets.simulator import simulate_session
 from csijax.inference.events import Labeller, find_events
+from csijax.inference.heads.novelty import Novelty
 from csijax.inference.live import watch
 from csijax.inference.predictor import Predictor, load_predictor
 from csijax.signals.activity import Movement
@@ -39,11 +40,6 @@ def pieces(data, size=9001):
     return (data[start : start + size] for start in range(0, len(data), size))
 
 
-def with_facts(predictor, **facts):
-    model = predictor.model
-    return Predictor(dataclasses.replace(model, facts={**model.facts, **facts}))
-
-
 def test_each_movement_gets_its_times_and_class(predictor, session):
     log, spans = session
     events = find_events(predictor, parse(log))
@@ -55,15 +51,15 @@ def test_each_movement_gets_its_times_and_class(predictor, session):
 
 def test_beyond_the_threshold_a_movement_is_unknown(predictor, session):
     for threshold, activities in [(0, ["unknown"] * 3), (1e9, DONE)]:
-        events = find_events(
-            with_facts(predictor, novelty={"threshold": threshold}), parse(session[0])
-        )
+        novelty = dataclasses.replace(predictor.model.head(Novelty), threshold=threshold)
+        events = find_events(Predictor(predictor.model.with_heads(novelty)), parse(session[0]))
         assert [event.activity for event in events] == activities
 
 
 @pytest.mark.parametrize("seconds", [3, 20])
 def test_a_damaged_stream_gives_the_events_of_the_file(predictor, session, seconds):
-    padded = with_facts(predictor, input={**predictor.model.facts["input"], "seconds": seconds})
+    expected = dataclasses.replace(predictor.expected, seconds=seconds)
+    padded = Predictor(predictor.model.with_provenance(input=expected))
     whole, after = parse(session[0]), session[1][1].end + 0.5
     log = bytearray(encode(whole.csi, whole.times + 600 * (whole.times > after)))
     for position in range(5000, len(log), 20_000):

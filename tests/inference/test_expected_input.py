@@ -1,6 +1,6 @@
 import dataclasses
-import json
 
+import msgspec
 import numpy as np
 import pytest
 
@@ -130,9 +130,9 @@ def test_a_fold_accepts_its_test_recordings_but_takes_its_rate_from_training(tmp
         np.savez(tmp_path / f"in/{person}_walk.npz", csi=csi, timestamps=times)
     dataset = prepare(tmp_path / "in", tmp_path / "data", pattern="{subject}_{label}.npz")
     (tested,) = dataset.load(1)
-    stored = json.loads(json.dumps(dataclasses.asdict(ExpectedInput.of(dataset, [0], [1]))))
+    stored = msgspec.json.decode(msgspec.json.encode(ExpectedInput.of(dataset, [0], [1])))
     assert stored["rate"] == pytest.approx(50)
-    assert ExpectedInput.from_facts(stored).conform([tested])[0] is tested
+    assert msgspec.convert(stored, ExpectedInput).conform([tested])[0] is tested
     with pytest.raises(InputError, match="9 subcarriers"):
         ExpectedInput.of(dataset, [0]).conform([tested])
 

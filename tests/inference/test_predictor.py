@@ -42,9 +42,9 @@ def test_so_does_a_config_of_your_own_with_many_examples(tiny_folds, tiny_captur
     run, _ = tiny_folds
     rows = [row for row in tiny.predictions(run) if row["fold"] == "2"]
     paths = [tiny_captures / row["recording"] for row in rows]
-    with pytest.raises(InputError, match="--fold"):
+    with pytest.raises(InputError, match="`fold=`"):
         predict(run, paths)
-    with pytest.raises(InputError, match="--config FILE"):
+    with pytest.raises(InputError, match="`config=FILE`"):
         predict(run, paths, fold=2)
     found = list(predict(run, paths, fold=2, config=tiny.__file__).values())
     assert [own.label for own in found] == [row["predicted"] for row in rows]

@@ -47,9 +47,8 @@ class Novelty(Head):
         return cls(centres.astype(np.float32), axes.astype(np.float32), np.array(floor))
 
     def with_threshold(self, distances: np.ndarray) -> "Novelty":
-        """Sets the threshold from held-out recordings. Of fewer than twenty it is the largest."""
-        rank = min(int(np.ceil(KNOWN_SHARE * (len(distances) + 1))), len(distances))
-        return dataclasses.replace(self, threshold=float(np.sort(distances)[rank - 1]))
+        """Sets the threshold from the distances of held-out recordings."""
+        return dataclasses.replace(self, threshold=threshold_for(distances))
 
     def distances(self, points: np.ndarray) -> np.ndarray:
         """Computes the distance to the nearest centre, as a root mean square over the features."""
@@ -61,3 +60,9 @@ class Novelty(Head):
 
     def is_novel(self, points: np.ndarray) -> np.ndarray:
         return self.distances(points) > self.threshold
+
+
+def threshold_for(scores: np.ndarray) -> float:
+    """Computes the conformal quantile `KNOWN_SHARE`. Of fewer than twenty it is the largest."""
+    rank = min(int(np.ceil(KNOWN_SHARE * (len(scores) + 1))), len(scores))
+    return float(np.sort(scores)[rank - 1])
