@@ -57,6 +57,9 @@ class Experiment:
     def __post_init__(self) -> None:
         if not isinstance(self.seeds, Sequence | np.ndarray) or isinstance(self.seeds, str):
             raise wrong_type("seeds", self.seeds, "a list of whole numbers, such as [0, 1, 2]")
+        for name, value in (("folds", self.folds), ("fold", self.fold)):
+            if not isinstance(value, int | np.integer | None):
+                raise wrong_type(name, value, "a whole number")
         self.seeds = list(dict.fromkeys(map(int, self.seeds))) or [self.config.seed]
         self.config, *_ = [dataclasses.replace(self.config, seed=seed) for seed in self.seeds]
         self.chosen = selection.select(self.dataset.recordings, self.select)

@@ -65,6 +65,7 @@ class NewData:
         def cut(captures: Sequence[Capture]) -> np.ndarray:
             captures = captures if index.trimmed else predictor.trimmed(captures)
             examples = predictor.examples(captures)
+            # By content, as a recording may be cut twice.
             found[captures[0].csi[:2].tobytes()] = predictor.cautions(captures)
             return examples
 
@@ -78,6 +79,10 @@ class NewData:
             f"one: {same[0]}"
             for same in alike.values()
         ]
+        if predictor.other_hardware:
+            self.cautions.append(
+                "Captures from other hardware than that of training were allowed, unchecked."
+            )
         return examples
 
 

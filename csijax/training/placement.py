@@ -17,7 +17,8 @@ _RESIDENT_SHARE = 0.2
 _LARGE_FLOPS = 2e10  # a step of this size keeps all cores, or a whole accelerator, busy
 _MOST_VECTORIZED = 64
 _MOST_STEPS_PER_DISPATCH = 64
-_CPU_DISPATCH_BYTES, _DISPATCH_SHARE = 1 << 20, 0.02
+_DISPATCH_SHARE = 0.02  # of an accelerator's memory
+_CPU_DISPATCH_BYTES = 1 << 24
 
 
 @dataclasses.dataclass(frozen=True)

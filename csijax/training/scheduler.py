@@ -6,7 +6,7 @@ import logging
 import math
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import jax
 import numpy as np
@@ -111,7 +111,11 @@ def _train_similar(
             work(placements[0], pending)
         else:
             with ThreadPoolExecutor(len(placements)) as pool:
-                for thread in [pool.submit(work, placement, pending) for placement in placements]:
+                threads = [pool.submit(work, placement, pending) for placement in placements]
+                # Python handles a signal in this thread, which must wake if another received it.
+                while wait(threads, timeout=0.05).not_done:
+                    pass
+                for thread in threads:
                     thread.result()
     return [*stopped, *(fit for group in queue for fit in group)]
 

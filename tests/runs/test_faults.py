@@ -12,11 +12,11 @@ import pytest
 import csijax
 from csijax.cli.main import main
 from csijax.errors import InputError
-from csijax.runs.workdir import Workdir
+from csijax.runs.folder import FitKey, RunFolder
+from csijax.training import loop
 from csijax.training.checkpoints import Checkpoints
 from csijax.training.progress import Progress
 from csijax.training.runtime import Runtime
-from csijax.training.trainer import Trainer
 from tests import tiny
 from tests.tiny import outcome
 
@@ -30,15 +30,16 @@ def first_fold(data, workdir, **runtime):
 def interrupt(data, workdir, step):
     """Presses Ctrl-C at this step."""
 
-    def reach(self, reached):
-        if reached == step:
+    def add(self, steps):
+        self._done += steps
+        if self._skipped + self._done == step:
             signal.raise_signal(signal.SIGINT)
 
     before = signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs ignore it
     try:
         with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            patch.setattr(Progress, "reach", reach)
-            first_fold(data, workdir)
+            patch.setattr(Progress, "add", add)
+            first_fold(data, workdir, steps_per_dispatch=1)
     finally:
         signal.signal(signal.SIGINT, before)
 
@@ -121,22 +122,25 @@ def test_a_damaged_checkpoint_gives_way_to_the_one_before(
 def test_a_kill_during_a_save_leaves_nothing_behind(tiny_data, tiny_folds, stopped):
     folder = stopped / "fold_0/checkpoints"
     (folder / "8").rename(folder / "16.orbax-checkpoint-tmp")
+    (folder / "mine").mkdir()
+    interrupt(tiny_data, stopped, 10)
+    (folder / "mine").rmdir()
+    assert saved_steps(stopped) == [3, 10]
     first_fold(tiny_data, stopped)
-    assert saved_steps(stopped) == [3, 16]
     assert outcome(stopped) == outcome(tiny_folds[0])
 
 
 def test_finished_folds_of_a_moved_run_are_kept(tiny_data, tiny_folds, finished, monkeypatch):
     data = shutil.copytree(tiny_data, finished.parent / "data")
     (finished / "results.json").unlink()
-    monkeypatch.delattr(Trainer, "fit")
+    monkeypatch.delattr(loop.Loop, "run")
     assert csijax.crossval(data, finished, CONFIG) == tiny_folds[1]
 
 
 def test_a_damaged_model_is_made_again_as_its_message_says(tiny_data, tiny_folds, finished):
     flip_a_bit(finished / "fold_0/model/weights.safetensors")
     with pytest.raises(InputError, match=r"safetensors is damaged.*delete its folder"):
-        first_fold(tiny_data, finished)
+        csijax.load_model(finished, fold=0, config=CONFIG)
     shutil.rmtree(finished / "fold_0/model")
     first_fold(tiny_data, finished)
     assert outcome(finished) == outcome(tiny_folds[0])
@@ -157,7 +161,7 @@ def test_another_run_s_folder_is_refused_and_untouched(tiny_data, finished, tmp_
 
 def test_a_fold_in_training_is_refused_and_the_next_is_not(tiny_data, stopped):
     identity = json.loads((stopped / "run.json").read_text())
-    with Workdir(stopped, identity).training(0):
+    with RunFolder(stopped, identity).training(FitKey(0, 0)):
         with pytest.raises(InputError, match=r"Another process is training .*fold_0"):
             first_fold(tiny_data, stopped)
         assert csijax.crossval(tiny_data, stopped, CONFIG, fold=1)["count"] == 9
@@ -165,14 +169,15 @@ def test_a_fold_in_training_is_refused_and_the_next_is_not(tiny_data, stopped):
 
 
 @pytest.mark.parametrize(
-    ("owner", "writer"), [(Checkpoints, "save"), (Workdir, "write_fold"), (Progress, "show")]
+    ("owner", "writer"),
+    [(Checkpoints, "save"), (RunFolder, "write_fit"), (loop, "write_tensorboard_log")],
 )
 def test_a_full_disk_is_a_message_and_costs_no_earlier_work(
     tiny_data, tiny_folds, stopped, owner, writer
 ):
     with pytest.MonkeyPatch.context() as patch, pytest.raises(OSError, match="Make room"):
         patch.setattr(owner, writer, without_room(getattr(owner, writer)))
-        first_fold(tiny_data, stopped)
+        first_fold(tiny_data, stopped, checkpoint_seconds=0 if writer == "save" else None)
     assert (stopped / "fold_0/checkpoints/8").exists()
     first_fold(tiny_data, stopped)
     assert outcome(stopped) == outcome(tiny_folds[0])
@@ -182,7 +187,7 @@ def test_the_command_shows_no_traceback_for_a_full_disk(tiny_data, stopped, monk
     monkeypatch.setattr(Checkpoints, "save", without_room(Checkpoints.save))
     flags = [f"--data={tiny_data}", f"--workdir={stopped}", f"--config={tiny.__file__}"]
     with pytest.raises(SystemExit, match="Make room"):
-        main(["crossval", *flags, "--fold=0"])
+        main(["crossval", *flags, "--fold=0", "--checkpoint_seconds=0"])
     assert "Traceback" not in caplog.text
 
 
@@ -207,5 +212,5 @@ def test_a_diverged_state_is_an_error_and_is_never_saved(tiny_data, stopped, tmp
         first_fold(tiny_data, stopped, checkpoint_seconds=0)
     assert saved_steps(stopped) == [3, 8]
     optimizer = dataclasses.replace(CONFIG.optimizer, learning_rate=1e38)
-    with pytest.raises(InputError, match=r"Lower --config\.optimizer\.learning_rate"):
+    with pytest.raises(InputError, match=r"Lower `config\.optimizer\.learning_rate"):
         csijax.train(tiny_data, tmp_path / "run", dataclasses.replace(CONFIG, optimizer=optimizer))

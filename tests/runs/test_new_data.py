@@ -9,9 +9,10 @@ import pytest
 
 from csijax import InputError, crossval, read
 from csijax.cli.main import main
-from csijax.datasets import Dataset, prepare
-from csijax.inference.model import load_model
+from csijax.datasets import Dataset, prepare, simulate
+from csijax.inference.heads.novelty import Novelty
 from csijax.inference.predictor import load_predictor, predict
+from csijax.inference.storage import load_model
 from csijax.runs.calibrate import calibrate
 from csijax.runs.evaluate import evaluate
 from csijax.runs.few_shot import earliest_first
@@ -82,7 +83,7 @@ def test_useless_data_is_refused_and_leaves_no_folder(
         (evaluate, tiny_data, {"subject": ["person1"]}, "already seen all"),
         (calibrate, tiny_data, {"subject": ["person1"]}, "already seen all"),
         (evaluate, renamed, {}, "none of the model's"),
-        (calibrate, renamed, {}, "and not dance"),
+        (calibrate, renamed, {}, "does not know dance.*recordings of sit down, walk, wave"),
         (calibrate, tiny_data, {"label": ["walk"]}, "at least two classes"),
     ]:
         with pytest.raises(InputError, match=message):
@@ -103,7 +104,7 @@ def test_a_calibrated_model_learns_this_persons_labels(
     assert (tiny_run / "model/model.json").read_bytes() == untouched
     predictor = load_predictor(out)
     assert {name: predictor(read(own / f"{name}_3.dat")).label for name in swap} == swap
-    centres = [len(load_model(path).extras["novelty/centres"]) for path in (tiny_run, out)]
+    centres = [len(load_model(path).head(Novelty).centres) for path in (tiny_run, out)]
     assert centres == [3, 3 + len(files)]
     with pytest.raises(InputError, match="already seen all"):
         evaluate(out, data)
@@ -141,3 +142,39 @@ def test_the_earliest_go_by_date_or_else_by_number(tiny_data):
 
     assert order(1.7e9, 1.9e9, 1.8e9) == [0, 2, 1]
     assert order(1, 3, 2) == order(None, None, None) == [2, 1, 0]
+
+
+def test_chance_refers_to_the_classes_that_were_scored(tiny_run, tiny_data, newcomer, tmp_path):
+    select = {"subject": newcomer, "label": ["walk", "wave"]}
+    assert evaluate(tiny_run, tiny_data, tmp_path, select=select).chance == 1 / 2
+
+
+def test_evaluate_has_the_checks_of_predict(tiny_run, tiny_captures, newcomer):
+    predictor = load_predictor(tiny_run)
+    captures = [read(tiny_captures / newcomer / f"{name}_1.dat") for name in ("walk", "wave")]
+
+    def scored(signals, rate, **options):
+        data = Dataset.from_arrays(signals, ["walk", "wave"], "zoe", rate)
+        return evaluate(predictor, data, **options)
+
+    assert not scored([capture.csi for capture in captures], 100).cautions
+    with pytest.raises(InputError, match="10 packets a second"):
+        scored([capture.csi[::10] for capture in captures], 10)
+    (caution,) = scored([capture.csi[:40] for capture in captures], 100).cautions
+    assert "2 of the 2 recordings" in caution and "lasts 0.4 s" in caution
+
+    two_antennas = [capture.csi[:, :, :2] for capture in captures]
+    with pytest.raises(InputError, match="other_hardware"):
+        scored(two_antennas, 100)
+    assert "other hardware" in str(scored(two_antennas, 100, other_hardware=True))
+
+
+def test_calibrate_adds_a_class(tiny_run, tmp_path):
+    simulate(tmp_path / "in", people=1, activities=4, repetitions=5, seed=3)
+    data = prepare(tmp_path / "in", tmp_path / "data", dataset="simulated")
+    found = calibrate(tiny_run, data, tmp_path / "out", select={"repetition": [1, 2, 3]})
+    assert found["added"] == ["fall"]
+    low, high = found["held_out"]["interval_after"]
+    assert low < found["held_out"]["after"] <= high and high - low > 0.3
+    later = evaluate(tmp_path / "out", data)
+    assert later.count == 8 and later.per_class["fall"].f1 == 1

@@ -9,7 +9,7 @@ from sklearn.metrics import f1_score
 import csijax
 from csijax.datasets import Dataset, prepare, simulate
 from csijax.errors import InputError
-from csijax.inference.model import load_model
+from csijax.inference.storage import load_model
 from tests.tiny import get_config, predictions, weights
 
 CONFIG = get_config()
@@ -104,9 +104,9 @@ def test_a_copy_of_a_training_recording_is_never_scored(tiny_captures, tmp_path)
 
 def test_a_model_of_everyone_has_the_cross_validated_score(tiny_data, tiny_folds, tmp_path):
     results = csijax.train(tiny_data, tmp_path, CONFIG, split="none")
-    facts = load_model(tmp_path, config=CONFIG).facts
-    assert facts["score"]["macro_f1"] == results["macro_f1"] == tiny_folds[1]["macro_f1"]
-    assert facts["trained_on"]["people"] == list(results["per_person"])
+    provenance = load_model(tmp_path, config=CONFIG).provenance
+    assert provenance.score.macro_f1 == results.macro_f1 == tiny_folds[1].macro_f1
+    assert provenance.trained_on.people == list(results.per_person)
     with pytest.raises(InputError, match="needs a split"):
         csijax.crossval(tiny_data, tmp_path, CONFIG, split="none")
 

@@ -2,7 +2,11 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from csijax.scoring.intervals import person_interval
+from csijax.scoring.intervals import group_interval
+
+
+def person_interval(counts, captures=None):
+    return vars(group_interval(counts[:, None], captures))
 
 
 def confusions(right, each=40):
@@ -42,3 +46,9 @@ def test_it_covers_the_true_score(people):
     studies = map(confusions, random.binomial(40, skills))
     low, high = np.transpose([person_interval(study)["macro_f1"] for study in studies])
     assert 0.92 < np.mean((low <= truth) & (truth <= high)) < 0.99
+
+
+def test_windows_of_a_few_captures_count_as_those_captures():
+    low, high = person_interval(confusions([30] * 6), captures=12)["accuracy"]
+    exact = stats.binomtest(9, 12).proportion_ci()
+    assert low <= exact.low and exact.high <= high

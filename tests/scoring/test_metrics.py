@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,7 +15,7 @@ def test_scores_equal_scikit_learn(pairs):
     precision, recall, f1, _ = reference.precision_recall_fscore_support(
         true, predicted, average="macro", zero_division=0
     )
-    assert metrics.scores(true, predicted) == pytest.approx(
+    assert vars(metrics.scores(true, predicted)) == pytest.approx(
         {
             "macro_f1": f1,
             "macro_precision": precision,
@@ -29,7 +30,7 @@ def test_scores_equal_scikit_learn(pairs):
 def test_class_scores_equal_scikit_learn(pairs):
     true, predicted = map(list, zip(*pairs, strict=True))
     expected = reference.classification_report(true, predicted, output_dict=True, zero_division=0)
-    ours = metrics.class_scores(true, predicted)
-    assert list(ours) == sorted({*true, *predicted})
-    for name, own in ours.items():
-        assert list(own.values()) == pytest.approx(list(expected[name].values()))
+    classes, codes = np.unique([true, predicted], return_inverse=True)
+    counts = metrics.count_confusions(codes[0], codes[1:], len(classes))[None]
+    for name, ours in zip(classes, metrics.mean_class_scores(counts), strict=True):
+        assert list(vars(ours).values()) == pytest.approx(list(expected[name].values()))

@@ -28,13 +28,15 @@ def test_streaming_gives_the_same_bits(tiny_data, tiny_folds, tmp_path, monkeypa
     csijax.crossval(tiny_data, tmp_path, CONFIG, runtime=Runtime(memory_mb=0.01))
     assert "streamed from disk" in said()
     assert all(outcome(tmp_path, fold) == outcome(tiny_folds[0], fold) for fold in range(4))
-    assert not (tmp_path / "examples").exists()
+    assert not list(tmp_path.glob("*examples"))
 
 
 def test_a_damaged_file_of_examples_is_cut_again(tiny_data, tmp_path):
     def cut(*where):
-        examples = cutting.cut_examples(Dataset(tiny_data), range(4), CONFIG.examples, *where)
-        return examples.stack(range(len(examples)))
+        examples = cutting.cut_examples(
+            Dataset(tiny_data), range(4), list("abab"), CONFIG.examples, *where
+        )
+        return examples.stack()
 
     cut(tmp_path / "examples", 0)
     file = tmp_path / "examples/part_0.bin"
@@ -90,7 +92,7 @@ def test_an_absent_accelerator_is_an_error(tiny_data, tmp_path):
 def test_without_a_terminal_progress_is_plain_lines(tiny_data, tmp_path, monkeypatch, said, capsys):
     monkeypatch.setattr(progress, "_SECONDS_BETWEEN_LINES", 0)
     first_fold(tiny_data, tmp_path)
-    assert "on 1 × cpu" in said() and "step 15 of 16" in said() and " left, loss " in said()
+    assert "on 1 × cpu" in said() and "step 12 of 16" in said() and " left, loss " in said()
     assert "\r" not in capsys.readouterr().err
 
 
