@@ -37,6 +37,8 @@ TAGS = {
     "csijax.Windows": "csijax.signals.examples:Windows",
 }
 _TAG_BY_LOCATION = {location: tag for tag, location in TAGS.items()}
+# Fields that version 1 lacked, with the values that give its behaviour.
+_ADDED_FIELDS: dict[str, dict[str, Any]] = {"csijax.Motion": {"repair": False}}
 
 
 def describe(value: Any) -> Any:
@@ -87,4 +89,4 @@ def upgrade_description(description: Any) -> Any:
     upgraded = {name: upgrade_description(value) for name, value in description.items()}
     if upgraded.get("type", "").startswith("csijax."):
         upgraded["type"] = f"csijax.{upgraded['type'].rpartition('.')[2]}"
-    return upgraded
+    return upgraded | _ADDED_FIELDS.get(upgraded.get("type", ""), {})

@@ -11,7 +11,7 @@ from csijax.signals.features import Motion
 
 def get_config() -> Config:
     return Config(
-        examples=Motion(),
+        examples=Motion(repair=True),
         standardize=True,
         augmentation=Augmentation(
             shift=0.06, stretch=0.15, warp=0.03, level_shift=0.5, noise=0.7, channel_dropout=0.05

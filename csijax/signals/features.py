@@ -10,7 +10,7 @@ import numpy as np
 
 from csijax.captures.gaps import middle_steps
 from csijax.errors import InputError, require_not_negative, require_positive
-from csijax.signals import channel, motion
+from csijax.signals import channel, motion, radio
 from csijax.signals.examples import Exportable
 from csijax.signals.resampling import Array, Packets
 from csijax.signals.velocity import velocity_features
@@ -38,6 +38,7 @@ class Motion(Exportable):
         centering: The share of the recording's mean log power that is subtracted. That level
             tells about the activity, but also about the distance from the antennas.
         phase, doppler, lags, direction: Whether to use each ingredient.
+        repair: Whether to undo the radio's faults first. See `signals.radio`.
     """
 
     frames: int = 64
@@ -48,6 +49,7 @@ class Motion(Exportable):
     doppler: bool = True
     lags: bool = True
     direction: bool = True
+    repair: bool = False
 
     def __post_init__(self) -> None:
         require_positive(self, "frames", "smooth", "components")
@@ -64,6 +66,7 @@ class Motion(Exportable):
 
     def _view(self, packets: Packets) -> Array:
         """(frames, feature). A long recording is taken in blocks, each at the full packet rate."""
+        packets = radio.repair(packets) if self.repair else packets
         xp, span = packets.xp, packets.times[-1]
         # The usual interval, unless packets come in bursts.
         median = sum(middle_steps(packets.times, packets.count)) / 2

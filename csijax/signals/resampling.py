@@ -96,6 +96,10 @@ class Packets:
         """The `where` argument that limits a reduction to the first `count` rows of `array`."""
         return True
 
+    def when(self, condition: Array, function: Callable[[], Any], otherwise: Any) -> Any:
+        """The result of `function` if `condition` holds, or else `otherwise`, of the same shape."""
+        return function() if condition else otherwise
+
     def at_length(self, function: Callable[[int], Array], lengths: list[int], size: Array) -> Array:
         """`function` of the first of `lengths` above `size`, which is at most 3 times `count`."""
         return function(next(length for length in lengths if length > size))

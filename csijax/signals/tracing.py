@@ -55,6 +55,9 @@ class PaddedPackets(Packets):
     def mask(self, array: Array, count: Array) -> Array:
         return jax.lax.broadcasted_iota(jnp.int32, array.shape, 0) < count
 
+    def when(self, condition: Array, function: Callable[[], Any], otherwise: Any) -> Any:
+        return jax.lax.cond(condition, function, lambda: otherwise)
+
     def at_length(self, function: Callable[[int], Array], lengths: list[int], size: Array) -> Array:
         shortest, *longer = lengths
         if not longer:

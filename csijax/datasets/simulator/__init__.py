@@ -15,6 +15,7 @@ from csijax.captures.intel import encode
 from csijax.captures.timing import Span
 from csijax.datasets.labels.listing import SIMULATED_MARK
 from csijax.datasets.simulator.body import ACTIVITIES, REFLECTIVITY, STANDING
+from csijax.datasets.simulator.faults import FAULTS
 from csijax.errors import InputError, unknown_name
 
 _SECONDS = 3.0
@@ -47,6 +48,7 @@ def simulate(
     repetitions: int = 8,
     activities: int = len(ACTIVITIES),
     seed: int = 0,
+    faults: Sequence[str] = (),
 ) -> None:
     """Writes `person{n}/{activity}_{repetition}.dat`, for `prepare(dataset="simulated")`.
 
@@ -56,7 +58,11 @@ def simulate(
         repetitions: How often each does each activity.
         activities: How many of walk, wave, sit down, fall, squat and kick.
         seed: A capture depends only on this and on its own name.
+        faults: What the radio adds to the same movements: any of "transmit states", "spikes",
+            "jumps" and "quarter turns".
     """
+    if unknown := [name for name in faults if name not in FAULTS]:
+        raise unknown_name("fault", unknown[0], FAULTS)
     if min(people, repetitions, activities) < 1 or activities > len(ACTIVITIES) or seed < 0:
         raise InputError(
             f"Simulate at least one person and repetition, and 1 to {len(ACTIVITIES)} activities, "
@@ -74,7 +80,7 @@ def simulate(
             room = _static_channel(furniture + sitting.normal(0, 0.004, furniture.shape))
             for repetition in range(1, repetitions + 1):
                 take = np.random.default_rng([seed, 3, number, kind, repetition])
-                log = _record(room, person, activity, take)
+                log = _record(room, person, activity, faults, take)
                 (home / f"{activity}_{repetition}.dat").write_bytes(log)
 
 
@@ -167,10 +173,18 @@ def _phasors(lengths: np.ndarray) -> np.ndarray:
     return np.cos(angles) - 1j * np.sin(angles)
 
 
-def _record(room: np.ndarray, person: _Person, activity: str, rng: np.random.Generator) -> bytes:
+def _record(
+    room: np.ndarray,
+    person: _Person,
+    activity: str,
+    faults: Sequence[str],
+    rng: np.random.Generator,
+) -> bytes:
     times = _packet_times(_SECONDS, rng)
-    csi = _receive(room + _body(person, _perform(person, activity, times, rng)), rng)
-    return encode(csi, rng.uniform(0, 4000) + times)
+    channel = room + _body(person, _perform(person, activity, times, rng))
+    for name in faults:
+        channel = FAULTS[name](channel, rng.spawn(1)[0])
+    return encode(_receive(channel, rng), rng.uniform(0, 4000) + times)
 
 
 def _packet_times(seconds: float, rng: np.random.Generator) -> np.ndarray:
