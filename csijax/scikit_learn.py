@@ -57,7 +57,7 @@ class ActivityClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> "ActivityClassifier":
         """Trains on the recordings `X` and their labels `y`."""
-        config = as_config(self.config)
+        config = as_config(self.config).resolved()
         signals, owners = _cut(config.examples, X, self.rate)
         classes, codes = np.unique(column_or_1d(y), return_inverse=True)
         if len(codes) != owners[-1] + 1 or len(classes) < 2:

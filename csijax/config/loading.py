@@ -53,5 +53,7 @@ def recipe_title(config: Config) -> str:
         is_unnamed = config.name == Config.name
         return type(config.model).__name__ if is_unnamed else config.name
     changes = differences(named[-1], config)
+    if named[-1].precision == "auto":  # which a run replaces by the machine's
+        changes.pop("precision", None)
     changed = [f"{path}={new}" for path, (_, new) in changes.items() if path not in _UNTITLED]
     return f"{config.name} with {some_of(changed, 3)}" if changed else config.name

@@ -19,7 +19,7 @@ from csijax.signals.examples import Examples
 from csijax.signals.features import Motion
 
 SCHEDULES = ("exponential", "one_cycle")
-PRECISIONS = ("float32", "bfloat16")
+PRECISIONS = ("float32", "bfloat16", "auto")
 SEEDS = 2**30
 
 # With `epochs=None`: enough updates for a small dataset, and enough passes over a large one.
@@ -65,6 +65,7 @@ class Config:
         model: The network, a classical model, or any scikit-learn classifier, which gets each
             example flattened. The last two use none of the fields below but `seed`.
         precision: The network's arithmetic in training. Weights and predictions stay float32.
+            "auto" is bfloat16 on an accelerator that has it, and float32 elsewhere.
         epochs: Passes over the training examples. None suits the number to the data's size.
         max_steps: Ends training after this many updates, if the epochs have not ended it.
         seed: Decides the split, the first weights, the batches and the augmentation.
@@ -108,9 +109,22 @@ class Config:
         """Whether the model is trained by gradient steps."""
         return hasattr(self.model, "build") and not is_scikit_learn(self.model)
 
+    def resolved(self) -> "Config":
+        """Replaces a `precision` of "auto" by this machine's, which starts JAX's backend."""
+        if self.precision != "auto":
+            return self
+        is_fast = _has_bfloat16(jax.local_devices()[0])
+        return dataclasses.replace(self, precision="bfloat16" if is_fast else "float32")
+
     def steps(self, examples: int) -> int:
         """How many updates a training set of this many examples gets."""
         steps = -(-(self.epochs or _AUTOMATIC_EPOCHS) * examples // self.batch_size)
         if self.epochs is None:
             steps = max(steps, _AUTOMATIC_STEPS)
         return min(steps, self.max_steps or steps)
+
+
+def _has_bfloat16(device: Any) -> bool:
+    """NVIDIA's GPUs before compute capability 8.0, such as the T4 and V100, only emulate it."""
+    major = str(getattr(device, "compute_capability", "")).partition(".")[0]
+    return device.platform != "cpu" and not (major.isdigit() and int(major) < 8)

@@ -4,7 +4,7 @@ csijax crossval --data DATA --workdir RUN --config cnn1d
 """
 
 from csijax.config import Config, Optimizer
-from csijax.models.cnn1d import Cnn1d
+from csijax.models import Cnn1d
 from csijax.signals.examples import Windows
 
 

@@ -4,7 +4,7 @@ csijax crossval --data DATA --workdir RUN --config convlstm
 """
 
 from csijax.config import Config, Optimizer
-from csijax.models.conv_lstm import ConvLstm
+from csijax.models import ConvLstm
 from csijax.signals.examples import Windows
 
 

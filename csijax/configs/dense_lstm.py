@@ -4,7 +4,7 @@ csijax crossval --data DATA --workdir RUN --config dense_lstm
 """
 
 from csijax.config import Config, Optimizer
-from csijax.models.dense_lstm import DenseLstm
+from csijax.models import DenseLstm
 from csijax.signals.spectrograms import SpectrogramAugmentation, Spectrograms
 
 

@@ -4,7 +4,7 @@ csijax crossval --data DATA --workdir RUN --config gabor_fc
 """
 
 from csijax.config import Config, Optimizer
-from csijax.models.twin_network import TwinFc
+from csijax.models import TwinFc
 from csijax.signals.gabor import Gabor
 
 

@@ -4,7 +4,7 @@ csijax crossval --data DATA --workdir RUN --config hmm
 """
 
 from csijax.config import Config
-from csijax.models.classical.hmm import Hmm
+from csijax.models import Hmm
 from csijax.signals.examples import Windows
 
 

@@ -14,6 +14,7 @@ def get_config() -> Config:
         examples=Series(count=15, length=224, one_antenna=True),
         imaging=Imaging(method="rp", size=224),
         model=ImgFi(),
+        precision="auto",
         optimizer=Optimizer(learning_rate=1e-3, decay=0.8, beta2=0.99, epsilon=1e-9),
         epochs=20,
         batch_size=128,

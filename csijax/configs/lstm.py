@@ -4,7 +4,7 @@ csijax crossval --data DATA --workdir RUN --config lstm
 """
 
 from csijax.config import Config, Optimizer
-from csijax.models.plain_lstm import PlainLstm
+from csijax.models import PlainLstm
 from csijax.signals.examples import Windows
 
 

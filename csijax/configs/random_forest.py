@@ -4,7 +4,7 @@ csijax crossval --data DATA --workdir RUN --config random_forest
 """
 
 from csijax.config import Config
-from csijax.models.classical.forest import RandomForest
+from csijax.models import RandomForest
 from csijax.signals.examples import Windows
 
 

@@ -9,7 +9,7 @@ import dataclasses
 
 from csijax.config import Config
 from csijax.configs import imgfi
-from csijax.models.resnet import ResNet18
+from csijax.models import ResNet18
 
 
 def get_config() -> Config:

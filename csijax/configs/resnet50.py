@@ -9,7 +9,7 @@ import dataclasses
 
 from csijax.config import Config
 from csijax.configs import imgfi
-from csijax.models.resnet import ResNet50
+from csijax.models import ResNet50
 
 
 def get_config() -> Config:

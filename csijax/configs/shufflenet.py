@@ -9,7 +9,7 @@ import dataclasses
 
 from csijax.config import Config
 from csijax.configs import imgfi
-from csijax.models.shufflenet import ShuffleNet
+from csijax.models import ShuffleNet
 
 
 def get_config() -> Config:

@@ -9,7 +9,7 @@ import dataclasses
 
 from csijax.config import Config
 from csijax.configs import imgfi
-from csijax.models.vgg import Vgg19
+from csijax.models import Vgg19
 
 
 def get_config() -> Config:

@@ -76,10 +76,15 @@ def check_image_shape(model: str, input_shape: tuple[int, ...], smallest: int = 
         )
 
 
-def check_series_shape(model: str, input_shape: tuple[int, ...]) -> None:
-    """Raises unless examples are multichannel series."""
+def check_series_shape(model: str, input_shape: tuple[int, ...], shortest: int = 1) -> None:
+    """Raises unless examples are multichannel series of at least `shortest` steps."""
     if len(input_shape) != 2:
         raise InputError(
             f"{model} takes signals of shape (time, channel), got {input_shape}. "
             "Use it without an imaging method."
+        )
+    if input_shape[0] < shortest:
+        raise InputError(
+            f"{model} needs examples of at least {shortest} time steps, got {input_shape[0]}. "
+            "Raise their length or their rate."
         )

@@ -7,10 +7,8 @@ import jax.numpy as jnp
 from flax import nnx
 
 from csijax.errors import InputError, require_not_negative
-from csijax.models.architecture import check_sizes
-from csijax.models.layers import BatchNorm, Dropout
-from csijax.models.layers.time_conv import TimeConv
-from csijax.models.series_shape import check_series_length
+from csijax.models.architecture import check_series_shape, check_sizes
+from csijax.models.layers import BatchNorm, Dropout, TimeConv
 
 _GLOROT = nnx.initializers.glorot_uniform()
 _NORMAL = nnx.initializers.normal(0.05)  # Keras's "random_normal"
@@ -44,7 +42,7 @@ class Cnn1d:
             raise InputError(f"Cnn1d.widths takes two sizes, got {self.widths!r}.")
 
     def build(self, input_shape: tuple[int, ...], num_classes: int, rngs: nnx.Rngs) -> nnx.Module:
-        check_series_length("Cnn1d", input_shape, shortest=_POOL**2)
+        check_series_shape("Cnn1d", input_shape, shortest=_POOL**2)
         return Cnn1dNetwork(self, input_shape, num_classes, rngs)
 
 

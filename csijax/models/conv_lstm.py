@@ -5,10 +5,8 @@ import dataclasses
 import jax
 from flax import nnx
 
-from csijax.models.architecture import check_sizes
-from csijax.models.layers.bidirectional import Blstm
-from csijax.models.layers.time_conv import TimeConv
-from csijax.models.series_shape import check_series_length
+from csijax.models.architecture import check_series_shape, check_sizes
+from csijax.models.layers import Blstm, TimeConv
 
 _GLOROT = nnx.initializers.glorot_uniform()
 
@@ -37,7 +35,7 @@ class ConvLstm:
         check_sizes(self)
 
     def build(self, input_shape: tuple[int, ...], num_classes: int, rngs: nnx.Rngs) -> nnx.Module:
-        check_series_length("ConvLstm", input_shape, shortest=self.pool)
+        check_series_shape("ConvLstm", input_shape, shortest=self.pool)
         return ConvLstmNetwork(self, input_shape[-1], num_classes, rngs)
 
 

@@ -8,8 +8,7 @@ from flax import nnx
 
 from csijax.errors import InputError
 from csijax.models.architecture import check_series_shape, check_sizes
-from csijax.models.layers import BatchNorm, Conv
-from csijax.models.layers.bidirectional import Blstm
+from csijax.models.layers import BatchNorm, Blstm, Conv
 from csijax.signals.spectrograms import COMPONENTS
 
 

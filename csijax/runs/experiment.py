@@ -61,7 +61,8 @@ class Experiment:
             if not isinstance(value, int | np.integer | None):
                 raise wrong_type(name, value, "a whole number")
         self.seeds = list(dict.fromkeys(map(int, self.seeds))) or [self.config.seed]
-        self.config, *_ = [dataclasses.replace(self.config, seed=seed) for seed in self.seeds]
+        config = self.config.resolved()
+        self.config, *_ = [dataclasses.replace(config, seed=seed) for seed in self.seeds]
         self.chosen = selection.select(self.dataset.recordings, self.select)
         self.recordings = selection.with_target(
             [self.dataset.recordings[position] for position in self.chosen], self.target

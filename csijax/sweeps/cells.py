@@ -73,7 +73,7 @@ def plan_cells(grid: Grid, changes: Mapping[str, Any], reduced: bool) -> list[Ce
 
 
 def _cell(grid: Grid, row: Row, column: Column, own: Config, config: Config, reduced: bool) -> Cell:
-    changes, config = differences(own, config), as_config(config)
+    changes, config = differences(own, config), as_config(config).resolved()
     settings = [f"{path}={new}" for path, (_, new) in changes.items() if path != "seed"]
     settings += [f"code={config.source[:8]}"] if config.source else []  # edited code runs anew
     protocol = run = column.protocol or grid.protocol

@@ -13,6 +13,7 @@ from flax import nnx
 from csijax.config import Config
 from csijax.errors import InputError
 from csijax.imaging import Imaging
+from csijax.models.layers import accelerator_layers
 from csijax.models.layers.depthwise import depthwise_convolve
 from csijax.models.pretrained.imagenet import normalize_rgb
 from csijax.models.pretrained.torch_weights import copy_weights, torch_variables
@@ -79,12 +80,14 @@ def tensors():
 
 
 @pytest.mark.parametrize("sizes", PYTORCH_LOGITS, ids=lambda sizes: type(sizes).__name__)
-def test_logits_equal_those_recorded_from_pytorch(sizes):
+@pytest.mark.parametrize("as_accelerator", [False, True])
+def test_logits_equal_those_recorded_from_pytorch(sizes, as_accelerator):
     network = blank(sizes)
     copy_weights(state_dict(sizes), network)
     network.eval()
     graph, state, unused = nnx.split(network, (nnx.Param, nnx.BatchStat), ...)
-    logits = quickly_compiled(lambda state, x: nnx.merge(graph, state, unused)(x))(state, IMAGE)
+    with accelerator_layers(as_accelerator):
+        logits = quickly_compiled(lambda state, x: nnx.merge(graph, state, unused)(x))(state, IMAGE)
     np.testing.assert_allclose(logits[0], PYTORCH_LOGITS[sizes], atol=1e-4)
 
 
@@ -158,7 +161,7 @@ def test_weights_that_cannot_be_had_stop_the_run_with_both_remedies(monkeypatch)
     def offline(*name):
         raise OSError("No network.\nMore.")
 
-    remedies = r".*\n.*download https://download.pytorch.org/models/.*\n.*weights=random"
+    remedies = r".*\n.*download https://download.pytorch.org/models/.*\n.*weights='random'"
     with pytest.raises(InputError, match=f"no official copy{remedies}"):
         loaded("imagenet", ShuffleNet(depths=(1,), widths=(2, 2, 2)))
     with pytest.raises(InputError, match=f"absent.pth cannot be opened{remedies}"):

@@ -15,6 +15,12 @@ from csijax.models import layers
 from csijax.models.layers.convolution import convolve
 
 
+@pytest.fixture(params=["cpu", "accelerator"])
+def both_forms(request):
+    with layers.accelerator_layers(request.param == "accelerator"):
+        yield
+
+
 def normal(*shape, seed=0):
     return np.random.default_rng(seed).standard_normal(shape, dtype=np.float32)
 
@@ -58,6 +64,8 @@ def tuned_conv(kernel, bias, stride, padding):
     ("size", "stride", "padding", "image", "outputs"),
     [
         (7, 2, 3, (10, 13, 3), 5),
+        pytest.param(3, 2, 1, (10, 13, 1), 5, id="grey"),
+        pytest.param(4, 2, 0, (11, 8, 4), 5, id="an even size that leaves out the last row"),
         (3, 3, 0, (10, 13, 4), 5),
         (1, 2, 0, (10, 13, 4), 5),
         pytest.param(3, 2, 1, (1, 1, 3), 5, id="one pixel"),
@@ -66,7 +74,7 @@ def tuned_conv(kernel, bias, stride, padding):
         pytest.param(3, 1, 0, (6, 7, 64), 64, id="Winograd, unpadded"),
     ],
 )
-def test_convolution_equals_flax(size, stride, padding, image, outputs):
+def test_convolution_equals_flax(both_forms, size, stride, padding, image, outputs):
     assert_same(
         lambda x, *weights: (tuned_conv(*weights, stride, padding)(x), ()),
         lambda x, *weights: (stock_conv(*weights, stride, padding)(x), ()),
@@ -97,7 +105,7 @@ def test_conv_pool_equals_the_layers_in_turn():
 
 @pytest.mark.parametrize("mode", ["train", "eval"])
 @pytest.mark.parametrize("pooled", [True, False])
-def test_normalisation_equals_flax_with_scales_of_both_signs(mode, pooled):
+def test_normalisation_equals_flax_with_scales_of_both_signs(both_forms, mode, pooled):
     def block(x, kernel, bias, scale, shift, tuned):
         norm = layers.BatchNorm(4) if tuned else nnx.BatchNorm(4, momentum=0.9, rngs=nnx.Rngs(0))
         with_values(norm, scale=scale, bias=shift, mean=jnp.arange(4.0), var=jnp.arange(1.0, 5))
@@ -226,11 +234,24 @@ def test_dropout_refuses_to_drop_everything():
         layers.Dropout(1, rngs=nnx.Rngs(0))
 
 
-@pytest.mark.parametrize(("platform", "native"), [("cuda", True), ("tpu", True), ("cpu", False)])
-def test_only_accelerators_get_the_native_operations(platform, native):
-    gradient = jax.grad(lambda x, kernel: layers.max_pool(convolve(x, kernel)).sum(), (0, 1))
-    traced = jax.jit(gradient).trace(normal(2, 8, 8, 3), normal(3, 3, 3, 4))
-    text = traced.lower(lowering_platforms=(platform,)).as_text()
-    assert ("stablehlo.convolution" in text) == native
-    assert ("stablehlo.select_and_scatter" in text) == native
-    assert ("stablehlo.gather" in text) != native
+@pytest.mark.parametrize(
+    ("platform", "forced"), [("cuda", False), ("tpu", False), ("cpu", False), ("cpu", True)]
+)
+def test_accelerators_convolve_blocks_of_pixels_and_all_pool_by_slices(platform, forced):
+    gradient = jax.grad(lambda x, kernel: layers.max_pool(convolve(x, kernel, 2)).sum(), (0, 1))
+    with layers.accelerator_layers(forced):
+        traced = jax.jit(gradient).trace(normal(2, 9, 9, 3), normal(3, 3, 3, 4))
+        text = traced.lower(lowering_platforms=(platform,)).as_text()
+    is_native = forced or platform != "cpu"
+    assert ("(tensor<2x5x5x16xf32>, tensor<2x2x16x4xf32>)" in text) == is_native
+    assert ("stablehlo.gather" in text) != is_native
+    assert "stablehlo.select_and_scatter" not in text
+
+
+def test_a_first_convolution_exports_for_all_platforms_and_any_batch_size():
+    kernel, x = normal(7, 7, 3, 4), normal(3, 10, 13, 3)
+    stem = jax.jit(lambda x: layers.max_pool(convolve(x, kernel, 2, 3), 3, 2, 1))
+    images = jax.ShapeDtypeStruct(jax.export.symbolic_shape("batch, 10, 13, 3"), np.float32)
+    exported = jax.export.export(stem, platforms=("cpu", "cuda", "rocm", "tpu"))(images)
+    with layers.accelerator_layers(True):
+        np.testing.assert_allclose(exported.call(x), stem(x), atol=1e-4)

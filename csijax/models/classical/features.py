@@ -9,7 +9,7 @@ import numpy as np
 
 from csijax.errors import InputError, require_positive
 from csijax.imaging import stft
-from csijax.models.series_shape import check_series_length
+from csijax.models.architecture import check_series_shape
 
 _MOST_PCA_ROWS = 200_000
 _CHUNK = 256  # examples
@@ -45,7 +45,7 @@ class SpectralFeatures:
         """The arrays "centre" and "basis" for these training examples, and their features."""
         from sklearn.decomposition import PCA
 
-        check_series_length(type(self).__name__, inputs.shape[1:], shortest=2 * self.hop)
+        check_series_shape(type(self).__name__, inputs.shape[1:], shortest=2 * self.hop)
         count, time, _ = inputs.shape
         picks = np.linspace(0, count * time - 1, min(count * time, _MOST_PCA_ROWS)).astype(np.intp)
         rows = inputs[np.divmod(picks, time)].astype(np.float64)

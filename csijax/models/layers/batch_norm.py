@@ -9,7 +9,7 @@ class BatchNorm(nnx.Module):
     """y = scale × (x − mean) / √(var + ε) + bias, as `nnx.BatchNorm`, with PyTorch's momentum.
 
     Training uses the batch's statistics and tracks them. Evaluation uses the tracked ones.
-    Statistics are float32 for any type of input.
+    Statistics are at least float32 for any type of input.
     """
 
     def __init__(self, channels: int, *, momentum: float = 0.9, epsilon: float = 1e-5) -> None:
@@ -30,7 +30,7 @@ class BatchNorm(nnx.Module):
         """The mean and variance by which this mode normalises `factor * x + offset`."""
         if self.use_running_average:
             return self.mean[...], self.var[...]
-        mean, var = _moments(x.astype(jnp.float32))
+        mean, var = _moments(x.astype(jnp.promote_types(x.dtype, jnp.float32)))
         mean, var = factor * mean + offset, factor**2 * var
         for running, batch in ((self.mean, mean), (self.var, var)):
             running[...] += (1 - self.momentum) * (jax.lax.stop_gradient(batch) - running[...])

@@ -9,6 +9,7 @@ from flax import nnx
 
 from csijax.imaging.fusion import unfused
 from csijax.models.layers.convolution import pytorch_uniform
+from csijax.models.layers.platforms import by_platform
 from csijax.models.layers.windows import overlap_add, pad_sides, taps
 
 _IMAGES_PER_PASS = 8
@@ -43,11 +44,11 @@ def depthwise_convolve(x: jax.Array, kernel: jax.Array, stride: int = 1) -> jax.
         )
 
     dtype = jnp.result_type(x, kernel)
-    return jax.lax.platform_dependent(
+    return by_platform(
         x.astype(dtype),
         kernel.astype(dtype),
         cpu=lambda x, kernel: _on_cpu(x, kernel, stride),
-        default=native,
+        accelerator=native,
     )
 
 

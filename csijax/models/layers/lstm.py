@@ -38,6 +38,22 @@ class Lstm(nnx.Module):
         return run_together(x, self)[0]
 
 
+class Blstm(nnx.Module):
+    """(time, batch, channel) → (time, batch, 2 × hidden): the forward states, then the backward."""
+
+    def __init__(self, channels: int, hidden: int, *, rngs: nnx.Rngs) -> None:
+        self.forward = Lstm(channels, hidden, rngs=rngs)
+        self.backward = Lstm(channels, hidden, reverse=True, rngs=rngs)
+
+    def __call__(self, x: jax.Array) -> jax.Array:
+        return jnp.concatenate(run_together(x, self.forward, self.backward), axis=-1)
+
+    def last_states(self, x: jax.Array) -> jax.Array:
+        """(batch, 2 × hidden): the state of each direction once it has read everything."""
+        forward, backward = run_together(x, self.forward, self.backward)
+        return jnp.concatenate([forward[-1], backward[0]], axis=-1)
+
+
 def run_together(x: jax.Array, *layers: Lstm) -> list[jax.Array]:
     """`[layer(x) for layer in layers]` in one loop, so that their small steps run side by side."""
     chains = [

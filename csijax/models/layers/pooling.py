@@ -5,7 +5,6 @@ import functools
 import jax
 import jax.numpy as jnp
 import numpy as np
-from flax import nnx
 
 from csijax.imaging.fusion import unfused
 from csijax.models.layers.windows import overlap_add, pad_sides, taps
@@ -15,18 +14,13 @@ from csijax.models.layers.windows import overlap_add, pad_sides, taps
 def max_pool(x: jax.Array, size: int = 2, stride: int = 2, padding: int = 0) -> jax.Array:
     """`nnx.max_pool` with a square window. Among equal values, the first gets the gradient.
 
+    It takes the maximum of slices, because the gradient of `reduce_window` is a slow scatter.
+
     >>> max_pool(jnp.ones((8, 7, 7, 64))).shape
     (8, 3, 3, 64)
     """
-
-    def on_cpu(x: jax.Array) -> jax.Array:
-        x = pad_sides(x, padding, -np.inf)
-        return _pool(x, x.shape, size, stride)
-
-    def native(x: jax.Array) -> jax.Array:
-        return nnx.max_pool(x, (size, size), (stride, stride), [(padding, padding)] * 2)
-
-    return jax.lax.platform_dependent(x, cpu=on_cpu, default=native)
+    x = pad_sides(x, padding, -np.inf)
+    return _pool(x, x.shape, size, stride)
 
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(1, 2, 3))

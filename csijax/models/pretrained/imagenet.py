@@ -71,8 +71,8 @@ class ImageNetArchitecture(abc.ABC):
                 f"{type(self).__name__} cannot start from the weights {self.weights!r}: {error}\n"
                 "To fine-tune, download "
                 f"https://download.pytorch.org/models/{self.torchvision_file} "
-                f"and pass --config.model.weights={self.torchvision_file}\n"
-                "To train from scratch, pass --config.model.weights=random"
+                f"and pass `config.model.weights='{self.torchvision_file}'`\n"
+                "To train from scratch, pass `config.model.weights='random'`"
             ) from error
         _log.info("  starting from the weights in %s", path)
 
