@@ -69,6 +69,11 @@ def names_everyone(summary: Summary) -> bool:
     return sum(scores.count for scores in summary.per_person.values()) >= summary.count
 
 
+def is_published(summary: Summary) -> bool:
+    """Tells a given test set, such as "part=test", from one room that is held out, "room=lab"."""
+    return "=" in summary.split and summary.group not in summary.held_out
+
+
 def verdict(summary: Summary) -> str:
     """Says what was new in the test data, whatever the split's name."""
     shared = summary.people_on_both_sides
@@ -86,7 +91,7 @@ def verdict(summary: Summary) -> str:
         who = "on the same people" if is_everyone else "partly on the same people"
     elif not names_everyone(summary):
         who = ""
-    if "=" in summary.split:
+    if is_published(summary):
         return "a published split used as given" + (who and f", tested {who}")
     conditions = f"{who} {' and '.join(new)}".strip()
     return f"tested {conditions or 'on recordings of unnamed people'}"

@@ -39,11 +39,15 @@ def everything_said(summary):
             "tested partly on the same people in a new room.",
         ),
         ({"held_out": ["subject", "day"]}, "tested on new people on a new day."),
+        ({**ROOMS, "split": "room=lab"}, "split by room=lab: tested in a new room."),
         (ROOMS, "split by room: tested in a new room."),
         (BLOCKS, "tested on other blocks of time of the same captures."),
-        ({**CAPTURES, "split": "part=test"}, "a published split used as given."),
         (
-            {**CAPTURES, "split": "part=test", "people": ["a"]},
+            {**CAPTURES, "split": "part=test", "held_out": ["part"]},
+            "a published split used as given.",
+        ),
+        (
+            {**CAPTURES, "split": "part=test", "held_out": ["part"], "people": ["a"]},
             "used as given, tested on the same people.",
         ),
         (
