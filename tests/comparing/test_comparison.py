@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from csijax.cli.main import main
-from csijax.errors import InputError
 from csijax.comparing.compare import compare
-from csijax.scoring.paired import holm, paired_difference
+from csijax.comparing.paired import holm, paired_difference
+from csijax.errors import InputError
 from tests.reporting.made_up import made_up_run
 
 PEOPLE = [f"p{number}" for number in range(10)]
@@ -84,9 +84,9 @@ def test_the_command_prints_and_writes_the_table_and_plot(runs, tmp_path, capsys
     assert rows.keys() == {"weak", "strong", "'=close"}
     low, mean, high = (float(rows["weak"][f"difference{end}"]) for end in ("_low", "", "_high"))
     assert -1 < low < mean < high < 0
-    assert "<svg" in (tmp_path / "out/comparison.html").read_text("utf-8")
+    assert "image/svg+xml" in (tmp_path / "out/comparison.html").read_text("utf-8")
     plot = ElementTree.parse(tmp_path / "out/comparison.svg")
-    assert {"weak", "strong", "=close"} < {text.text for text in plot.findall("{*}text")}
+    assert {"weak", "strong", "=close"} < {text.text for text in plot.findall(".//{*}text")}
 
 
 def test_four_people_cannot_show_a_difference(tmp_path, capsys):

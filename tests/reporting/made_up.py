@@ -5,7 +5,7 @@ import functools
 import msgspec
 import numpy as np
 
-from csijax.config import Config
+from csijax.config import load_config
 from csijax.datasets import Dataset
 from csijax.datasets.splits import Split
 from csijax.files import write_csv, write_json
@@ -48,7 +48,7 @@ def made_up_run(
     summary = summarize(
         plan,
         predictions,
-        Config(),
+        load_config("default"),
         {number: [] for number in done},
         throughput=speed,
         devices=["1 × cpu"],
