@@ -2,13 +2,12 @@
 
 from pathlib import Path
 
-from csijax.auditing.assignment import read_assignment
-from csijax.auditing.cautions import narrow_classes, time_blocks
-from csijax.auditing.copy_findings import copy_findings
+from csijax.auditing.confounds import narrow_classes, time_blocks
 from csijax.auditing.findings import Audit, Case, Finding
-from csijax.auditing.run_split import read_run_split
-from csijax.auditing.shared import shared_captures, shared_people
-from csijax.auditing.sides import Assignment, by_person
+from csijax.auditing.leaks import shared_captures, shared_packets, shared_people
+from csijax.auditing.placements import Assignment, by_person
+from csijax.auditing.shortcuts import find_shortcuts
+from csijax.auditing.split_files import read_assignment, read_run_split
 from csijax.datasets import Dataset, DatasetLike, as_dataset
 from csijax.files import PathLike, check_replaceable, write_json
 from csijax.scoring.summary import RESULTS_FILE
@@ -32,16 +31,23 @@ def audit(
     if workdir is not None:
         check_replaceable(Path(workdir, AUDIT_FILE), keys=["format_version", "has_leak"])
     split = _split(dataset, assignment, workdir)
+    entries = [
+        entry.relabelled(label=entry.recording.fields[split.target])
+        for entry in dataset.index.entries
+    ]
+    shortcut_scores, shortcuts = find_shortcuts(dataset, entries, split)
     findings = [
         *shared_people(split),
         *shared_captures(split),
-        *copy_findings(dataset, split),
-        *narrow_classes(dataset.recordings),
-        *time_blocks(dataset.index.entries),
+        *shared_packets(dataset, split),
+        *shortcuts,
+        *narrow_classes([entry.recording for entry in entries], split.target),
+        *time_blocks(entries),
         *_unchecked(split),
     ]
     findings.sort(key=lambda finding: finding.severity != "leak")
-    result = Audit(dataset.fingerprint, [_describe(dataset), split.description], findings)
+    checked = [_describe(dataset), split.description, shortcut_scores]
+    result = Audit(dataset.fingerprint, checked, findings)
     if workdir is not None:
         write_json(Path(workdir, AUDIT_FILE), result.as_dict())
     return result
@@ -58,12 +64,12 @@ def _split(dataset: Dataset, assignment: PathLike | None, workdir: PathLike | No
 
 
 def _describe(dataset: Dataset) -> str:
-    people = {recording.subject for recording in dataset.recordings}
+    people = {recording.subject for recording in dataset.recordings} - {""}
     classes = {recording.label for recording in dataset.recordings}
     untimed = sum(entry.started is None for entry in dataset.index.entries)
     text = (
         f"{dataset.name} holds {len(dataset):,}{' simulated' * dataset.simulated} recordings: "
-        f"{len(people):,} people, {len(classes):,} classes."
+        f"{f'{len(people):,} people' if people else 'nobody named'}, {len(classes):,} classes."
     )
     return text + (f" {untimed:,} have no clock, so their order is unknown." if untimed else "")
 

@@ -5,6 +5,8 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
+from csijax.errors import some_of
+
 FORMAT_VERSION = 1
 
 Severity = Literal["leak", "caution"]
@@ -31,9 +33,9 @@ class Case:
     folds: Sequence[str] = ()
 
     def lines(self) -> list[str]:
-        folds = f" (fold {_some(self.folds, 10)})" if self.folds else ""
+        folds = f" (fold {some_of(self.folds, 10)})" if self.folds else ""
         groups = [
-            f"  {group}: {_some(names, _MOST_NAMES)}" for group, names in self.recordings.items()
+            f"  {group}: {some_of(names, _MOST_NAMES)}" for group, names in self.recordings.items()
         ]
         return [self.what + folds, *_shortened(groups, _MOST_CASES)]
 
@@ -92,11 +94,6 @@ def _counted(findings: Sequence[Finding], noun: str) -> str:
     if not findings:
         return f"no {noun}"
     return f"{len(findings)} kind{'s' * (len(findings) > 1)} of {noun}"
-
-
-def _some(names: Sequence[str], most: int) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
 
 
 def _shortened(lines: list[str], most: int) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from csijax.auditing.sides import Placement
+from csijax.auditing.placements import Placement
 from csijax.captures.timing import Span, split_segment
 
 _WHOLE = Span(0, math.inf)
@@ -38,16 +38,16 @@ def _numbered(names: Sequence[str]) -> np.ndarray:
 
 def _shares(spans: Sequence[Span | None], tracks: np.ndarray, sides: np.ndarray) -> np.ndarray:
     """Only spans on one track can overlap. The tracks are laid end to end, to do all at once."""
-    edges = np.array([(span.start, span.end) for span in (own or _WHOLE for own in spans)])
+    edges = np.array([(span.start, span.end) for span in (given or _WHOLE for given in spans)])
     lengths = np.ones(tracks.max() + 1)
     np.maximum.at(lengths, tracks, 2 * np.where(np.isfinite(edges), edges, 0).max(axis=1))
     edges = np.minimum(edges / lengths[tracks, None], 1) + tracks[:, None]
     shares = np.zeros(len(edges))
     for side in np.unique(sides):
-        own, others = edges[sides == side], edges[sides != side]
+        these, others = edges[sides == side], edges[sides != side]
         if len(others):
-            covered = np.diff(_covered_until(own, others))
-            shares[sides == side] = (covered / np.diff(own))[:, 0]
+            covered = np.diff(_covered_until(these, others))
+            shares[sides == side] = (covered / np.diff(these))[:, 0]
     return shares
 
 

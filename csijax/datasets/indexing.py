@@ -17,12 +17,12 @@ from csijax.datasets.labels.plan import make_plan
 from csijax.datasets.names import merge_spellings
 from csijax.datasets.notes import describe_copies, describe_unused, notes, summarise
 from csijax.datasets.reading import Outcome, ReadSettings, read_all
+from csijax.datasets.selection import check_not_quantity
 from csijax.datasets.stacked import Arrays
 from csijax.datasets.storage.index import Entry, Index
-from csijax.errors import InputError, some_of
+from csijax.errors import InputError
 
 _logger = logging.getLogger(__name__)
-_MAX_NUMERIC_CLASSES = 23
 
 
 def make_index(settings: ReadSettings, listing: Listing) -> tuple[Index, Outcome]:
@@ -41,7 +41,8 @@ def make_index(settings: ReadSettings, listing: Listing) -> tuple[Index, Outcome
     entries = link_captures(entries)
     _check_names(entries)
     if not listing.numbered_classes:
-        _check_classes({entry.recording.label for entry in entries})
+        remedy = "say so to `prepare` or `from_arrays` with `numbered_classes=True`"
+        check_not_quantity("The labels", {entry.recording.label for entry in entries}, remedy)
     if settings.trim:
         _logger.info(
             "Trimmed %d of %d recordings. The others hold no movement, or nothing else.",
@@ -181,20 +182,6 @@ def _check_names(entries: Sequence[Entry]) -> None:
     name, count = collections.Counter(entry.recording.name for entry in entries).most_common(1)[0]
     if count > 1:
         raise InputError(f"{name} is part of {count} recordings. List it once in the manifest.")
-
-
-def _check_classes(labels: set[str]) -> None:
-    try:
-        ordered = sorted(labels, key=lambda label: float(label.replace(",", ".")))
-    except ValueError:
-        return
-    if len(labels) > _MAX_NUMERIC_CLASSES:
-        raise InputError(
-            f"The labels are {len(labels):,} different numbers ({some_of(ordered)}), which looks "
-            "like a quantity. csijax predicts classes and does no regression, so group the values "
-            "into a few ranges. If each number is the name of a class, say so to `prepare` or "
-            "`from_arrays` with `numbered_classes=True`."
-        )
 
 
 def _fingerprint(entries: Sequence[Entry]) -> str:

@@ -5,8 +5,11 @@ import logging
 import numbers
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import TypeVar
 
+_Item = TypeVar("_Item")
+_Key = TypeVar("_Key")
 _logger = logging.getLogger(__name__)
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 
@@ -34,6 +37,14 @@ def natural_order(name: str) -> tuple[list[str | int], str]:
     """A sort key that puts `r2` before `r10`."""
     pieces = re.split(r"([0-9]{1,18})", name.casefold())
     return [int(piece) if i % 2 else piece for i, piece in enumerate(pieces)], name
+
+
+def grouped(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, list[_Item]]:
+    """Lists the items under each key, in their order."""
+    groups = collections.defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(groups)
 
 
 def merge_spellings(field: str, names: Iterable[str]) -> dict[str, str]:

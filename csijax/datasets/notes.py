@@ -1,9 +1,9 @@
 """What was left out of a dataset and what was assumed, in words."""
 
-import collections
 import re
 from collections.abc import Mapping, Sequence
 
+from csijax.datasets.names import grouped
 from csijax.datasets.storage.index import Copies, Index
 
 
@@ -32,16 +32,17 @@ def summarise(counts: Mapping[str, int]) -> dict[str, int]:
         alike[0] + " Others differ in the numbers." * (len(alike) > 1): sum(
             map(counts.__getitem__, alike)
         )
-        for alike in _grouped({note: note for note in counts})
+        for alike in _alike({note: note for note in counts})
     }
 
 
-def _grouped(texts: Mapping[str, str]) -> list[list[str]]:
+def _alike(texts: Mapping[str, str]) -> list[list[str]]:
     """The keys of `texts`, grouped where the texts differ only in numbers and in file names."""
-    groups = collections.defaultdict(list)
-    for key, text in texts.items():
-        groups[" ".join(word for word in text.split() if not re.search(r"[\d/]", word))].append(key)
-    return list(groups.values())
+
+    def wording(key: str) -> str:
+        return " ".join(word for word in texts[key].split() if not re.search(r"[\d/]", word))
+
+    return list(grouped(texts, wording).values())
 
 
 def describe_assumed_rate(rate: float) -> str:
@@ -57,7 +58,7 @@ def describe_counts(counts: Mapping[str, int]) -> str:
 def describe_unused(unused: Mapping[str, str], limit: int | None) -> list[str]:
     """The files that could not be used, under each reason."""
     lines = []
-    groups = _grouped(unused)
+    groups = _alike(unused)
     for names in groups[: limit and 2 * limit]:
         if len(names) > 1 and len({unused[name] for name in names}) == 1:
             lines.append(f"  {len(names):,} times: {unused[names[0]]}")

@@ -4,10 +4,15 @@ import dataclasses
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
+from csijax.datasets.names import as_name
 from csijax.datasets.recording import Recording
 from csijax.errors import InputError, some_of, unknown_name, wrong_type
 
 Selection = Mapping[str, Collection[Any] | str]
+
+_MAX_NUMERIC_CLASSES = 23
 
 
 def normalize(selection: Selection | None) -> dict[str, list[str]]:
@@ -15,7 +20,7 @@ def normalize(selection: Selection | None) -> dict[str, list[str]]:
     if not isinstance(selection, Mapping | None):
         raise wrong_type("select", selection, "a dict such as {'label': ['walk', 'fall']}")
     return {
-        field: sorted(map(str, [values] if isinstance(values, str | int) else values))
+        field: sorted(map(as_name, [values] if np.isscalar(values) else values))
         for field, values in (selection or {}).items()
     }
 
@@ -31,10 +36,27 @@ def with_target(recordings: Sequence[Recording], target: str) -> list[Recording]
             f"{len(blank):,} recordings have no {target} to predict ({some_of(blank, 3)}). Fill "
             "it in, or leave them out with `select=`."
         )
+    if target != "subject":  # People are often numbered.
+        values = {recording.fields[target] for recording in recordings}
+        check_not_quantity(f"The values of {target}", values, "put a letter in front of it")
     return [
         dataclasses.replace(r, label=r.fields[target], metadata={"activity": r.label, **r.metadata})
         for r in recordings
     ]
+
+
+def check_not_quantity(what: str, values: Collection[str], remedy: str) -> None:
+    """Refuses to take dozens of different numbers for classes."""
+    try:
+        ordered = sorted(values, key=lambda value: float(value.replace(",", ".")))
+    except ValueError:
+        return
+    if len(values) > _MAX_NUMERIC_CLASSES:
+        raise InputError(
+            f"{what} are {len(values):,} different numbers ({some_of(ordered)}), which looks "
+            "like a quantity. csijax predicts classes and does no regression, so group the values "
+            f"into a few ranges. If each number is the name of a class, {remedy}."
+        )
 
 
 def select(recordings: Sequence[Recording], selection: Selection | None) -> list[int]:
@@ -43,14 +65,14 @@ def select(recordings: Sequence[Recording], selection: Selection | None) -> list
     for field, values in selection.items():
         if field not in fields[0]:
             raise unknown_name("field", field, fields[0])
-        present = sorted({own[field] for own in fields})
+        present = sorted({each[field] for each in fields})
         for value in values:
             if value not in present:
                 raise unknown_name(field, value, present)
     chosen = [
         position
-        for position, own in enumerate(fields)
-        if all(own[field] in values for field, values in selection.items())
+        for position, each in enumerate(fields)
+        if all(each[field] in values for field, values in selection.items())
     ]
     if not chosen:
         raise InputError("No recording has all the selected values. Select fewer fields.")

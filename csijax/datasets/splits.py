@@ -2,6 +2,8 @@
 
 import collections
 import dataclasses
+import functools
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,6 +17,11 @@ RANDOM_EXAMPLE = "random-example"
 RANDOM_SPLITS = (RANDOM_RECORDING, RANDOM_EXAMPLE)
 TIME = "time-blocks"
 PARTS = ("train", "validation", "test")
+PART_NAMES = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["validation", "val", "valid", "dev"], "validation"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}
 
 _USUAL_FOLDS = 5
 _HELD_OUT_SHARE = 0.2
@@ -65,7 +72,8 @@ class Split:
         name: As it was given.
         fields: Those whose values are held out. Empty for the two random splits, which put people
             on both sides and exist to be compared with, and for `time-blocks`.
-        tested: With `FIELD=VALUE`, the only value that is tested. All others train.
+        tested: With `FIELD=VALUE`, the only value that is tested. All others train, except those
+            of a published split that are named for validation or test.
     """
 
     name: str
@@ -92,6 +100,11 @@ class Split:
     @property
     def is_random(self) -> bool:
         return self.name in RANDOM_SPLITS
+
+    @property
+    def is_published(self) -> bool:
+        """Whether it tests a publisher's part, which says nothing of what it holds out."""
+        return _part_named(self.tested or "") in ("validation", "test")
 
     def holdout(self, items: Sequence[Recording], seed: int) -> Fold:
         """Makes one 60/20/20 split, with at least one person (or other value) in each part.
@@ -155,9 +168,13 @@ class Split:
         if self.tested not in values:
             raise unknown_name(field, str(self.tested), np.unique(values).tolist())
         is_tested = values == self.tested
-        if np.isin(groups, groups[is_tested]).all():
+        parts = np.array([_part_named(value) if self.is_published else "" for value in values])
+        is_free = ~np.isin(groups, groups[is_tested | (parts == "test")])
+        is_validation = is_free & (parts == "validation")
+        is_trained = is_free & ~np.isin(groups, groups[is_validation])
+        if not is_trained.any():
             raise self._entangled()
-        return Fold.of_masks(~np.isin(groups, groups[is_tested]), is_tested)
+        return Fold(*map(np.flatnonzero, (is_trained, is_validation, is_tested)))
 
     def _groupings(self, items: Sequence[Recording], needed: int) -> list[np.ndarray]:
         """For each field, the number of each item's group. Groups are never divided."""
@@ -208,12 +225,20 @@ def _time_blocks(items: Sequence[Recording], count: int) -> list[Fold]:
             over = np.searchsorted(np.sort(ends[tested]), starts - gap, "right")
             is_near[block, members] = begun > over
     folds = [Fold.of_masks(~near, blocks == block) for block, near in enumerate(is_near)]
-    if not all(fold.train.size and fold.test.size for fold in folds):
+    parts = [labels[part] for fold in folds for part in (fold.train, fold.test)]
+    if len(lacking := np.flatnonzero(~np.isin(labels, functools.reduce(np.intersect1d, parts)))):
         raise InputError(
-            f"`split={TIME!r}` needs at least {count} windows of a class in one capture, and room "
-            "for a gap between them. Prepare the data with a shorter `window=`."
+            f"`split={TIME!r}` needs at least {count} windows of each class in one capture, and "
+            f"room for a gap between them; {items[lacking[0]].label!r} has too few. Prepare the "
+            "data with a shorter `window=`, or use fewer `folds=`."
         )
     return folds
+
+
+def _part_named(value: str) -> str:
+    """The part that a value such as `X_val`, `Test1` or `testset` names. Blank if none."""
+    words = re.findall("([a-z]+?)(?:set|data)?(?![a-z])", value.lower())
+    return next((PART_NAMES[word] for word in words if word in PART_NAMES), "")
 
 
 def _numbered(values: Sequence[str]) -> np.ndarray:

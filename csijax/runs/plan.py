@@ -51,7 +51,7 @@ class RunPlan:
         """The field whose values are the independent observations of a score."""
         if self.split.name == TIME:
             return "block"
-        if self.split.fields and not is_published(self.split):
+        if self.split.fields and not self.split.is_published:
             return "subject" if "subject" in self.split.fields else self.split.fields[0]
         return "subject" if all(recording.subject for recording in self.recordings) else "capture"
 
@@ -108,11 +108,6 @@ class RunPlan:
         if left_out:
             _log.warning("Copies of training recordings are not scored: %s.", named)
         return dataclasses.replace(self, folds=folds, left_out=left_out)
-
-
-def is_published(split: Split) -> bool:
-    """Tells a publisher's test set, which says nothing of what it holds out, from a room or day."""
-    return "test" in (split.tested or "").lower()
 
 
 def check_answerable(

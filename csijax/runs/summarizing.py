@@ -11,7 +11,7 @@ import numpy as np
 
 from csijax.config import Config, describe, recipe_title
 from csijax.datasets.splits import TIME
-from csijax.runs.plan import RunPlan, is_published
+from csijax.runs.plan import RunPlan
 from csijax.scoring.intervals import group_interval
 from csijax.scoring.metrics import mean_class_scores, mean_scores
 from csijax.scoring.predictions import Predictions
@@ -58,7 +58,7 @@ def summarize(
         for number, scores in scored.scores_by(scored.folds).items()
     ]
     shared = sorted({person for fold in folds for person in set(fold.test) & set(fold.train)})
-    claims_new_people = plan.split.name == NEW_DATA or is_published(plan.split)
+    claims_new_people = plan.split.name == NEW_DATA or plan.split.is_published
     captures = None if plan.counts_examples else len(set(scored.values("capture")))
     by_person = scored.scores_by(scored.values("subject"))
     by_seed = dict(zip(map(str, scored.seeds), map(mean_scores, counts[:, None]), strict=True))

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from csijax.auditing.cautions import narrow_classes, time_blocks
+from csijax.auditing.confounds import narrow_classes, time_blocks
 from csijax.datasets import Recording
 from csijax.datasets.storage.index import Entry
 

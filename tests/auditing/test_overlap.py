@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from csijax.auditing.overlap import shares_on_other_sides
-from csijax.auditing.sides import Placement
+from csijax.auditing.placements import Placement
 from csijax.captures.timing import Span, split_segment
 from csijax.datasets import Recording
 

@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from typing import NamedTuple
 
 from csijax.auditing.findings import Severity
-from csijax.auditing.grouping import grouped
 from csijax.captures.timing import Span
 from csijax.datasets import Recording
+from csijax.datasets.names import grouped
+from csijax.datasets.splits import PARTS
 
-TRAIN, VALIDATION, TEST = "train", "validation", "test"
+TRAIN, VALIDATION, TEST = PARTS
 
 
 class Placement(NamedTuple):
@@ -41,17 +42,17 @@ class Sides:
         return dict(sides)
 
     def straddling(self, key: Callable[[Recording], str]) -> dict[str, list[Placement]]:
-        """The placements of each person, capture or other key that is on several sides."""
+        """The placements of each named person or capture that is on several sides."""
         groups = grouped(self.placements, lambda placement: key(placement.recording))
         return {
             name: group
             for name, group in groups.items()
-            if any(placement.side != group[0].side for placement in group)
+            if name and any(placement.side != group[0].side for placement in group)
         }
 
     def separates(self, copies: Iterable[Recording]) -> bool:
         """Whether it is a leak that these recordings hold the same packets."""
-        placed = [self.by_recording[own.name] for own in copies if own.name in self.by_recording]
+        placed = [sides for copy in copies if (sides := self.by_recording.get(copy.name))]
         return len(placed) > 1 and self.severity(set[str]().union(*placed)) == "leak"
 
     def severity(self, sharing: Set[str]) -> Severity:
@@ -68,17 +69,24 @@ class Assignment:
         description: Where they come from, in a sentence.
         is_by_person: Whether none was given, so that each person counts as a side.
         unchecked: The files that it names and that `prepare` could not use, with the reason.
+        held_out: The fields that a run holds out on purpose, such as "room", or "time".
+        target: The field that is predicted.
     """
 
     description: str
     folds: Sequence[Sides]
     is_by_person: bool = False
     unchecked: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    held_out: Sequence[str] = ()
+    target: str = "label"
 
 
-def by_person(recordings: Iterable[Recording]) -> Assignment:
+def by_person(recordings: Sequence[Recording]) -> Assignment:
+    """Makes each person a side, for when no split is given."""
     placements = [Placement(recording, recording.subject) for recording in recordings]
     description = "No split was given, so a leak is the same packets under two people."
+    if not recordings[0].subject:
+        description = "No split was given and nobody is named, so nothing can count as a leak."
     return Assignment(description, [Sides("", placements)], is_by_person=True)
 
 
@@ -86,4 +94,4 @@ def names_by_side(placements: Iterable[Placement]) -> dict[str, list[str]]:
     names: dict[str, dict[str, None]] = collections.defaultdict(dict)
     for placement in placements:
         names[placement.side][placement.recording.name] = None
-    return {side: list(own) for side, own in names.items()}
+    return {side: list(each) for side, each in names.items()}

@@ -6,32 +6,34 @@ import math
 from collections.abc import Iterator, Sequence
 
 from csijax.auditing.findings import Case, Finding
-from csijax.auditing.grouping import grouped
 from csijax.datasets import Recording
-from csijax.datasets.names import natural_order
+from csijax.datasets.names import grouped, natural_order
 from csijax.datasets.storage.index import Entry
 
 _FEWEST_IN_BLOCK = 3
-_CALENDAR = 1e9  # Later starts are Unix times. Earlier ones come from counters, which wrap.
+CALENDAR = 1e9  # Later starts are Unix times. Earlier ones come from counters, which wrap.
 _LOG_CHANCE = math.log(1e-5)
 
 
-def narrow_classes(recordings: Sequence[Recording]) -> list[Finding]:
-    """Classes that have a single person, or a single value of a field that has several."""
-    by_class = grouped(recordings, lambda own: own.label)
+def narrow_classes(recordings: Sequence[Recording], target: str = "label") -> list[Finding]:
+    """Finds classes with a single person, or a single capture or value where there are several."""
+    by_class = grouped(recordings, lambda recording: recording.label)
     cases = []
-    for field in ("subject", *recordings[0].metadata):
-        values = {label: {own.fields[field] for own in group} for label, group in by_class.items()}
+    for field in ("subject", "capture", *recordings[0].metadata):
+        values = {
+            label: {r.capture if field == "capture" else r.fields[field] for r in group}
+            for label, group in by_class.items()
+        }
         count = len(set().union(*values.values()))
         # A field with a value for nearly every recording is a serial number.
-        if field == "subject" or 1 < count <= len(recordings) / 2:
+        if field != target and (field == "subject" or 1 < count <= len(recordings) / 2):
             cases += [
                 Case(
-                    f"{label} has only the {field} {min(own)!r}",
+                    f"{label} has only the {field} {min(found)!r}",
                     {label: [recording.name for recording in by_class[label]]},
                 )
-                for label, own in values.items()
-                if len(own) == 1
+                for label, found in values.items()
+                if len(found) == 1 and min(found)
             ]
     remedy = (
         "Record these classes with more people, and on more days and in more rooms. Until then a "
@@ -44,17 +46,20 @@ def narrow_classes(recordings: Sequence[Recording]) -> list[Finding]:
 def time_blocks(entries: Sequence[Entry]) -> list[Finding]:
     """Classes whose recordings follow each other with no other class between them."""
     timed = sorted((entry for entry in entries if entry.started is not None), key=_start)
+    # The windows of a capture follow each other by their nature, so only the first one counts.
+    by_capture = grouped(timed, lambda entry: (entry.recording.capture, entry.recording.label))
+    timed = [windows[0] for windows in by_capture.values()]
     by_person = grouped(timed, lambda entry: entry.recording.subject)
     cases = []
     for_all = {}
-    if len(by_person) > 1 and _start(timed[0]) > _CALENDAR:
+    if len(by_person) > 1 and _start(timed[0]) > CALENDAR:
         for_all = dict(_blocks(timed))
         if for_all:
             cases.append(_case("Over all people", for_all))
     for person in sorted(by_person, key=natural_order):
-        own = by_person[person]
-        if blocks := {label: block for label, block in _blocks(own) if label not in for_all}:
-            cases.append(_case(f"For {person}", blocks))
+        blocks = dict(_blocks(by_person[person]))
+        if blocks := {label: block for label, block in blocks.items() if label not in for_all}:
+            cases.append(_case(f"For {person}" if person else "Over all captures", blocks))
     remedy = (
         "Record the classes in a shuffled order. The channel drifts, so a model can tell a block "
         "by its time. That inflates a random split; a split by person escapes it if each person "
@@ -71,7 +76,7 @@ def _blocks(timed: Sequence[Entry]) -> Iterator[tuple[str, list[Entry]]]:
         if (
             _FEWEST_IN_BLOCK <= len(block) == sizes[label] < len(timed)
             and all(map(_is_after, block, block[1:]))
-            and (_start(block[0]) > _CALENDAR or _is_unlikely(len(block), len(timed)))
+            and (_start(block[0]) > CALENDAR or _is_unlikely(len(block), len(timed)))
         ):
             yield label, block
 
