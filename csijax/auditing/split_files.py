@@ -11,7 +11,7 @@ from csijax.datasets import Dataset, Recording
 from csijax.datasets.labels.paths import Paths
 from csijax.datasets.labels.typed_table import Schema, TypedTable, read_table
 from csijax.datasets.labels.typed_times import take_spans
-from csijax.datasets.names import fold
+from csijax.datasets.names import fold as fold_case
 from csijax.datasets.selection import select
 from csijax.datasets.splits import PART_NAMES
 from csijax.errors import InputError
@@ -32,7 +32,7 @@ def read_assignment(
     column = next(name for name in _NAME_COLUMNS if name in table.columns)
     windows = _windows(path, table, column)
     locator = _Locator(recordings, unused)
-    tidied = functools.cache(fold)
+    tidied = functools.cache(fold_case)
     folds: dict[str, list[Placement]] = collections.defaultdict(list)
     for line, row in table.rows.items():
         side = tidied(row["split"])

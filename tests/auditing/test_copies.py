@@ -9,7 +9,7 @@ import csijax
 from csijax.captures import Capture
 from csijax.datasets import Dataset, prepare
 from csijax.datasets.duplicates.matching import find_matches
-from csijax.datasets.duplicates.search import find_copies, find_known, signatures
+from csijax.datasets.duplicates.search import find_copies, find_originals
 from csijax.datasets.duplicates.sketches import SKETCH_FILE, Sketches, sketch
 from csijax.datasets.layouts import get_layout
 from csijax.errors import InputError
@@ -88,14 +88,15 @@ def test_padding_stillness_and_tiny_recordings_are_no_copies(takes):
     assert pairs([takes[0][:2], takes[1][:2]]) == []
 
 
-def test_positions_follow_the_selection_and_signatures_stand_in_for_the_data(takes, tmp_path):
+def test_positions_follow_the_selection_and_sketches_stand_in_for_the_data(takes, tmp_path):
     for name, values in zip("abcd", [*takes[:3], takes[1][50:] / 2], strict=True):
         np.save(tmp_path / f"{name}_x.npy", values)
     data = prepare(tmp_path, tmp_path / "data", pattern="{subject}_{label}.npy", rate=100)
-    assert find_copies(data, [0, 1, 2, 3]) == [(1, 3)]
-    assert find_copies(data, [3, 0, 1]) == [(0, 2)]
-    assert find_copies(data, [0, 2, 3]) == []
-    assert find_known(data, [2, 3], signatures(data, [0, 1])) == {1: "b_x.npy"}
+    take = data.sketches().take
+    assert find_copies(take([0, 1, 2, 3])).tolist() == [[1, 3]]
+    assert find_copies(take([3, 0, 1])).tolist() == [[0, 2]]
+    assert find_copies(take([0, 2, 3])).tolist() == []
+    assert find_originals(take([2, 3]), take([0, 1])) == {1: 1}
 
 
 @pytest.mark.parametrize("content", [b"", b"PK\x03\x04 cut short", b"text"])

@@ -3,15 +3,20 @@ import json
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from sklearn.metrics import f1_score
 
+from csijax import Dataset, crossval
 from csijax.cli.main import main
 from csijax.comparing.compare import compare
 from csijax.comparing.paired import holm, paired_difference
 from csijax.errors import InputError
+from tests.datasets.files import amplitudes
+from tests.quick_recipe import QUICK_RECIPE
 from tests.reporting.made_up import made_up_run
 
 PEOPLE = [f"p{number}" for number in range(10)]
@@ -99,7 +104,7 @@ def test_four_people_cannot_show_a_difference(tmp_path, capsys):
 @pytest.mark.parametrize(
     ("first", "second", "message"),
     [
-        ({}, {"data_fingerprint": "beef"}, r"their data .*f00d, against kitchen, .*beef"),
+        ({}, {"data_fingerprint": "beef"}, r"their data .*f00d, against arrays, .*beef"),
         ({}, {"select": {"room": ["a"]}}, "all against room=a"),
         ({}, {"split": "random-recording"}, "subject against random-recording"),
         ({}, {"folds": 2}, "4 folds against 2 folds"),
@@ -152,3 +157,64 @@ def test_bad_arguments_are_named(runs, tmp_path):
     ):
         with pytest.raises(SystemExit, match=message):
             main(["compare", *map(str, arguments)])
+
+
+@pytest.mark.parametrize("name", ["comparison.json", "comparison.csv", "comparison.html"])
+def test_a_users_file_is_never_overwritten(runs, tmp_path, name):
+    (tmp_path / name).write_text("{}")
+    with pytest.raises(InputError, match=f"{name} was not written by csijax"):
+        compare(runs, out=tmp_path)
+    assert [path.read_text() for path in tmp_path.glob("comparison.*")] == ["{}"]
+
+
+@pytest.fixture(scope="module")
+def by_room(tmp_path_factory):
+    """The folder and the results of two seeds, on data that has rooms and names nobody."""
+    signals = [amplitudes(24, seed) for seed in range(24)]
+    data = Dataset.from_arrays(signals, [0, 1, 2] * 8, rate=8, room=np.repeat(list("abcd"), 6))
+    folder = tmp_path_factory.mktemp("rooms")
+    return folder, crossval(data, folder, QUICK_RECIPE, split="room", seeds=[0, 1])
+
+
+@pytest.fixture
+def theirs():
+    guesses = np.random.default_rng(0).integers(3, size=24).astype(float)
+    return pd.DataFrame({"recording": range(24), "predicted": guesses})
+
+
+def test_another_tools_predictions_are_scored_as_scikit_learn_does(by_room, theirs, tmp_path):
+    true, guesses = np.array([0, 1, 2] * 8), theirs["predicted"].to_numpy()
+    theirs[::-1].to_csv(tmp_path / "theirs.csv")
+    for run, table in zip(by_room, [tmp_path / "theirs.csv", theirs], strict=True):
+        ranked = {r["name"]: r for r in compare({"ours": run, "theirs": table})["runs"]}
+        assert ranked["ours"]["score"] == by_room[1].macro_f1
+        assert ranked["theirs"]["score"] == pytest.approx(f1_score(true, guesses, average="macro"))
+        assert ranked["theirs"]["per_person"]["b"] == pytest.approx(
+            f1_score(true[6:12], guesses[6:12], average="macro")
+        )
+
+
+def test_a_runs_own_predictions_score_as_the_run(runs):
+    ours, theirs = compare([runs[0], runs[0] / "predictions.csv"])["runs"]
+    assert all(ours[key] == theirs[key] for key in ("score", "interval", "per_person"))
+
+
+def test_results_in_memory_equal_their_folder(by_room):
+    (pair,) = compare(list(by_room))["pairs"]
+    assert (pair["difference"], pair["p"]) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda t: t[2:], "no prediction for these of the run's recordings: 0, 1"),
+        (lambda t: t.assign(recording=range(1, 25)), "run does not have.*: 24"),
+        (lambda t: pd.concat([t, t[:1].assign(predicted=7)]), "different predictions for: 0"),
+        (lambda t: t.assign(predicted="sit"), "predicts 'sit', and the run's classes are 0, 1, 2"),
+        (lambda t: t.assign(predicted=np.nan), "no prediction for"),
+        (lambda t: t.to_numpy(), "columns recording and predicted, not ndarray"),
+    ],
+)
+def test_faults_of_another_tools_table_are_named(by_room, theirs, edit, message):
+    with pytest.raises(InputError, match=message):
+        compare([by_room[1], edit(theirs)])

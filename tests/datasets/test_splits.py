@@ -1,3 +1,4 @@
+import dataclasses
 import itertools
 
 import numpy as np
@@ -6,9 +7,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from csijax.datasets import Recording
-from csijax.datasets.selection import select
-from csijax.datasets.splits import cross_validation, holdout
+from csijax.datasets.selection import select, with_target
+from csijax.datasets.splits import Split
 from csijax.errors import InputError
+
+
+def holdout(items, split, seed):
+    return Split.parse(split).holdout(items, seed)
+
+
+def cross_validation(items, split, folds, seed):
+    return Split.parse(split).cross_validation(items, folds, seed)
 
 
 def recordings(people=5, days=1, labels=2, takes=2, segments=1, day_of=lambda person, day: day):
@@ -119,3 +128,80 @@ def test_select_needs_every_field_to_match():
     assert [items[i].name for i in chosen] == ["0/0/1/0#0", "2/0/1/0#0"]
     with pytest.raises(InputError, match="Unknown subject 'p7'"):
         select(items, {"subject": ["p7"]})
+
+
+def windows(*captures):
+    """Windows of two seconds. Each capture is a string with a letter for each window's class."""
+    return [
+        Recording(f"{number}.dat#{2 * i}-{2 * i + 2}", "", label, f"{number}.dat")
+        for number, labels in enumerate(captures)
+        for i, label in enumerate(labels)
+    ]
+
+
+@pytest.mark.parametrize(
+    "captures", [("a" * 10, "b" * 200), ("a" * 40 + "b" * 60,), ("aaaaabbbbb" * 9, "ab")]
+)
+def test_blocks_of_time_hold_every_class_and_keep_a_gap(captures):
+    items = windows(*captures)
+    folds = cross_validation(items, "time-blocks", None, 0)
+    assert sorted(np.concatenate([fold.test for fold in folds])) == list(range(len(items)))
+    for fold in [*folds, holdout(items, "time-blocks", 0)]:
+        assert values(items, fold.train, "label") == values(items, fold.test, "label") == {"a", "b"}
+        for trained, tested in itertools.product(fold.train, [*fold.validation, *fold.test]):
+            if items[trained].capture == items[tested].capture:
+                length = len(captures[int(items[tested].capture[0])])
+                assert abs(trained - tested) - 1 >= max(1, 0.05 * (length - 1))
+
+
+@pytest.mark.parametrize("captures", [("a" * 50, "bbb"), ("a" * 99 + "b" * 5,)])
+def test_a_class_too_short_for_blocks_of_time_is_named(captures):
+    with pytest.raises(InputError, match="'b' has too few"):
+        cross_validation(windows(*captures), "time-blocks", None, 0)
+
+
+@pytest.mark.parametrize(
+    ("parts", "tested", "expected"),
+    [
+        ("train val test", "test", [[0], [1], [2]]),
+        ("X_train X_Val X_test extra", "X_test", [[0, 3], [1], [2]]),
+        ("trainset devset testset", "devset", [[0], [], [1]]),
+        ("train test1 test2", "test2", [[0], [], [2]]),
+        ("oval dev latest", "latest", [[0, 1], [], [2]]),
+    ],
+)
+def test_a_published_split_is_used_as_given(parts, tested, expected):
+    items = [Recording(part, "", "a", part, {"part": part}) for part in parts.split()]
+    split = f"part={tested}"
+    for fold in [*cross_validation(items, split, None, 0), holdout(items, split, 0)]:
+        assert [part.tolist() for part in fold.parts.values()] == expected
+
+
+@pytest.mark.parametrize(
+    ("items", "split", "message"),
+    [
+        (windows("a" * 9, "b" * 9), "subject", "names no person.*only `split='time-blocks'`"),
+        (windows("a" * 9, "b" * 9), "random-recording", "more than one of a class"),
+        ([dataclasses.replace(r, subject="") for r in recordings(days=2)], "subject", "='day'"),
+        ([*recordings(days=2), Recording("x", "p0", "c0", "x", {"day": ""})], "day", "no day .x"),
+        (recordings(days=2), "day=d3", "Unknown day 'd3'"),
+        (recordings(days=2), "subject,day=d1", "only fields can be combined"),
+    ],
+)
+def test_a_split_that_the_fields_do_not_allow_is_refused(items, split, message):
+    with pytest.raises(InputError, match=message):
+        cross_validation(items, split, None, 0)
+
+
+def test_a_target_becomes_the_label_unless_it_is_blank_or_a_quantity():
+    def days(*names):
+        return [Recording(day, day, "sit", day, {"day": day}) for day in map(str, names)]
+
+    assert with_target(days("mon"), "day")[0].fields == {
+        **{"subject": "mon", "label": "mon", "activity": "sit", "day": "mon"}
+    }
+    assert len(with_target(days(*range(30)), "subject")) == 30
+    with pytest.raises(InputError, match="values of day are 30 different numbers.*no regression"):
+        with_target(days(*range(30)), "day")
+    with pytest.raises(InputError, match="no day to predict"):
+        with_target(days("mon", ""), "day")

@@ -5,7 +5,7 @@ import pytest
 
 from csijax.cli.main import main
 from csijax.datasets import Dataset
-from csijax.runs import crossval as runs
+from csijax.sweeps import sweep
 from csijax.sweeps.inflation import SPLITS
 from tests.quick_recipe import QUICK_RECIPE
 
@@ -32,7 +32,7 @@ def test_inflation_is_each_splits_gain_over_held_out_people(
         assert int(shown[4]) == len(results[split]["people_on_both_sides"])
     assert "SIMULATED" in printed.splitlines()[0]
 
-    monkeypatch.delattr(runs, "crossval")
+    monkeypatch.delattr(sweep, "train_all")
     main(command)
     assert capsys.readouterr().out == printed
 

@@ -1,6 +1,7 @@
-"""Sweeps whose runs are made up, so that any grid is quick. test_inflation.py has real ones."""
+"""Sweeps. Most of their runs are made up, so that any grid is quick."""
 
 import csv
+import dataclasses
 import json
 import re
 import shlex
@@ -9,14 +10,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from csijax import crossval, train
 from csijax.cli.main import main
+from csijax.cli.sweep import print_table
 from csijax.config import describe
 from csijax.datasets import Dataset
 from csijax.errors import InputError
 from csijax.grids import Column, Grid, Protocol, Row, load_grid, rows_of
-from csijax.runs import crossval as runs
 from csijax.sweeps.cells import plan_cells
 from csijax.sweeps.sweep import sweep
+from tests import quick_recipe
 from tests.reporting.made_up import made_up_run
 
 ROOT = Path(__file__).parents[2]
@@ -27,21 +30,20 @@ def started(monkeypatch, tiny_data):
     """The config, folder and options of each run that a sweep starts."""
     calls, fingerprint = [], Dataset(tiny_data).fingerprint
 
-    def run(data, path, config, *, split, folds=None, fold=None, holdout=False, **_):
-        calls.append((config, path, {"split": split, "folds": folds, "holdout": holdout}))
-        if config.epochs == 13:
-            raise InputError("Unlucky.")
-        made_up_run(
-            path,
-            **calls[-1][2],
-            finished=None if fold is None else [fold],
-            seed=config.seed,
-            config=describe(config),
-            data_fingerprint=fingerprint,
-        )
+    def run(experiments, root, *_):
+        for folder, one in experiments.items():
+            options = {"split": one.split, "folds": one.folds, "holdout": one.is_holdout}
+            calls.append((one.config, root / folder, options))
+            made_up_run(
+                root / folder,
+                **options,
+                finished=None if one.fold is None else [one.fold],
+                seed=one.config.seed,
+                config=describe(one.config),
+                data_fingerprint=fingerprint,
+            )
 
-    monkeypatch.setattr(runs, "crossval", run)
-    monkeypatch.setattr(runs, "train", lambda *given, **named: run(*given, holdout=True, **named))
+    monkeypatch.setattr("csijax.sweeps.sweep._run_together", run)
     return calls
 
 
@@ -116,25 +118,40 @@ def test_a_sweep_runs_only_what_is_missing(command, started):
 
 def test_a_partial_cell_says_what_it_rests_on(command):
     command("--config cnn2d --fold 1")
-    assert "only fold 1 of 0-3" in command("--config cnn2d --fold 2 --norun")[0]
+    assert "only fold 2 of 4" in command("--config cnn2d --fold 2 --norun")[0]
     _, (record,) = command("--config cnn2d --seeds 0,1 --norun")
     assert record["status"] == "unfinished"
-    assert record["remarks"] == "1 of 2 seeds; only fold 1 of 0-3"
+    assert record["remarks"] == "1 of 2 seeds; only fold 2 of 4"
 
 
-def test_a_failed_run_is_marked_and_the_others_go_on(command, tiny_data, tmp_path):
-    grid = Grid(rows=[Row("cnn2d", changes={"epochs": 13}), Row("cnn1d")])
-    records = sweep(tiny_data, tmp_path / "python", grid)
+class Unlucky(quick_recipe.NearestMean):
+    def fit(self, *_):
+        raise InputError("Unlucky.")
+
+
+def test_a_failed_run_is_marked_and_the_others_go_on(tiny_data, tmp_path):
+    good = quick_recipe.get_config()
+    grid = Grid(rows=[Row(dataclasses.replace(good, model=Unlucky()), "bad"), Row(good, "good")])
+    records = sweep(tiny_data, tmp_path, grid)
     assert [(r["status"], r["reason"]) for r in records] == [("failed", "Unlucky."), ("done", "")]
     with pytest.raises(SystemExit, match="some runs failed"):
-        command("--config cnn2d --config.epochs=13")
+        print_table(tmp_path, records)
+
+
+def test_runs_that_train_together_equal_runs_alone(tiny_data, tmp_path):
+    columns = [Column("subject"), Column("random-example", protocol=Protocol("train"))]
+    grid = Grid(rows=[Row(quick_recipe.QUICK_RECIPE)], columns=columns, seeds=[1, 2])
+    config = dataclasses.replace(quick_recipe.get_config(), seed=2)
+    by_person, leaky = (results_of(tmp_path, r)[1] for r in sweep(tiny_data, tmp_path, grid))
+    assert by_person["confusion"] == crossval(tiny_data, config=config)["confusion"]
+    assert leaky["confusion"] == train(tiny_data, None, config, split="random-example")["confusion"]
 
 
 def test_the_grid_file_of_the_docs_runs_whole_and_reduced(command, started, tmp_path):
     page = (ROOT / "docs/sweeps.md").read_text("utf-8")
     (tmp_path / "grid.py").write_text(re.search(r"```python\n(# my_grid.*?)```", page, re.S)[1])
     printed, _ = command(f"--grid {tmp_path}/grid.py --reduced")
-    assert re.search(r"ImgFi .* 98\.9 .*imaging\.size 224 → 64.*only fold 0", printed)
+    assert re.search(r"ImgFi .* 98\.9 .*imaging\.size 224 → 64.*only fold 1 of", printed)
     reduced = len(started)
     command(f"--grid {tmp_path}/grid.py")
     again = {(config.name, config.imaging.size) for config, _, _ in started[reduced:]}
@@ -199,7 +216,7 @@ def test_a_folder_of_other_data_or_other_files_is_refused(command, tiny_data, tm
         ("--config cnn1d --method rp", "None of these configs makes images"),
         ("--config cnn2d --only cnn3d", "Did you mean 'cnn2d'"),
         ("--config cnn2d --split subjcet", "subjcet"),
-        ("--config cnn2d --split subject,random-example", "Repeat --split"),
+        ("--config cnn2d --split subject,random-example", "own --split"),
         ("--config cnn2d --seeds 0,x", "whole numbers"),
         ("--config cnn2d --seeds 1,1", "given twice"),
         ("--config cnn2d --seeds 1 --config.seed=2", "Use --seeds"),

@@ -4,13 +4,15 @@ import shutil
 import numpy as np
 import pytest
 
+from csijax import crossval
 from csijax.auditing.audit import audit
 from csijax.cli.main import main
 from csijax.datasets import Dataset, prepare
 from csijax.errors import InputError
 from csijax.files import write_csv, write_json
-from csijax.runs.workdir import FORMAT_VERSION
-from tests.datasets.files import write_amplitudes, write_manifest
+from tests.datasets.files import amplitudes, write_amplitudes, write_manifest
+from tests.quick_recipe import QUICK_RECIPE
+from tests.reporting.made_up import made_up_run
 
 
 @pytest.fixture(scope="module")
@@ -180,7 +182,7 @@ def test_a_missing_column_is_named(check, header, message):
 
 
 def test_a_real_run_passes_and_keeps_its_findings(tiny_data, tiny_run, tmp_path, data):
-    for name in ("results.json", "predictions.csv"):
+    for name in ("results.json", "folds.csv"):
         shutil.copy(tiny_run / name, tmp_path)
     result = audit(tiny_data, workdir=tmp_path)
     assert "split by subject" in result.checked[1]
@@ -198,15 +200,11 @@ def test_a_real_run_passes_and_keeps_its_findings(tiny_data, tiny_run, tmp_path,
         (["cy/walk.csv"], ["cy"], {}, ["people"]),
     ],
 )
-def test_a_run_leaks_only_through_what_it_scored(data, tmp_path, tested, train, left_out, kinds):
-    results = {
-        "format_version": FORMAT_VERSION,
-        "data_fingerprint": Dataset(data).fingerprint,
-        "split": "subject",
-        "select": {},
-        "left_out": left_out,
-        "folds": [{"fold": 0, "train": train, "validation": [], "test": ["cy"]}],
-    }
+def test_an_old_run_leaks_only_through_what_it_scored(
+    data, tmp_path, tested, train, left_out, kinds
+):
+    results = made_up_run(tmp_path, data_fingerprint=Dataset(data).fingerprint, left_out=left_out)
+    results["folds"] = [results["folds"][0] | {"train": train, "test": ["cy"]}]
     write_json(tmp_path / "results.json", results)
     write_csv(tmp_path / "predictions.csv", [{"recording": name, "fold": 0} for name in tested])
     assert list(leaks(audit(data, workdir=tmp_path))) == kinds
@@ -223,3 +221,50 @@ def test_the_exit_code_tells_a_leak_from_none_and_from_bad_input(data, tiny_data
     with pytest.raises(SystemExit, match=r"^2$"):
         main(["audit", f"--data={tmp_path}"])
     assert "is not a prepared dataset" in capsys.readouterr().err
+
+
+def test_a_users_file_is_never_overwritten(data, tmp_path):
+    (tmp_path / "audit.json").write_text('{"mine": 1}')
+    with pytest.raises(InputError, match="was not written by csijax"):
+        audit(data, workdir=tmp_path)
+    assert (tmp_path / "audit.json").read_text() == '{"mine": 1}'
+    assert audit(data, workdir=tmp_path / "new") == audit(data, workdir=tmp_path / "new")
+
+
+@pytest.mark.parametrize(
+    ("options", "found"),
+    [
+        ({"split": "room"}, {"people": "caution"}),
+        ({"split": "room=a"}, {"people": "caution"}),
+        ({"split": "subject,room"}, {}),
+        ({"split": "room", "target": "subject"}, {}),
+        ({"split": "random-recording"}, {"people": "leak"}),
+        ({"split": "part=test"}, {"people": "leak"}),
+    ],
+)
+def test_shared_people_leak_unless_a_run_holds_out_something_else(tmp_path, options, found):
+    people, labels, rooms = np.array(np.meshgrid(["ann", "bob"], ["sit", "walk"], ["a", "b"] * 2))
+    data = Dataset.from_arrays(
+        [amplitudes(24, seed) for seed in range(16)],
+        *(labels.ravel(), people.ravel(), 8),
+        room=rooms.ravel(),
+        part=["train", "train", "test", "test"] * 4,
+    )
+    crossval(data, tmp_path, QUICK_RECIPE, **options)
+    assert {f.kind: f.severity for f in audit(data, workdir=tmp_path).findings} == found
+
+
+def test_windows_of_nobody_in_blocks_of_time_are_cautions(tmp_path):
+    for seed, label in enumerate(["empty", "full"]):
+        np.save(tmp_path / f"{label}.npy", amplitudes(400, seed))
+    data = prepare(tmp_path, tmp_path / "data", pattern="{label}.npy", rate=8, window=2)
+    alone = audit(data)
+    assert "nobody named" in alone.checked[0]
+    assert [case.what for finding in alone.findings for case in finding.cases] == [
+        "empty has only the capture 'empty.npy'",
+        "full has only the capture 'full.npy'",
+    ]
+    crossval(data, tmp_path / "run", QUICK_RECIPE, split="time-blocks")
+    result = audit(data, workdir=tmp_path / "run")
+    assert not result.leaks
+    assert [finding.kind for finding in result.cautions] == ["windows", "narrow_class"]

@@ -15,8 +15,9 @@ def faults(findings):
 def session(person, labels, start, step=10):
     """Recordings of 5 seconds, each of the class that a letter names."""
     return [
-        Entry(Recording(f"{person}{i}", person, label, ""), "", 0, "", "", 9, 5, start + step * i)
+        Entry(Recording(name, person, label, name), "", 0, "", "", 9, 5, start + step * i)
         for i, label in enumerate(labels)
+        for name in [f"{person}{i}"]
     ]
 
 
