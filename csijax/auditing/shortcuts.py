@@ -19,7 +19,7 @@ from csijax.errors import InputError
 
 _MOST_RECORDINGS = 2000
 _NEIGHBOURS = 5
-_PERMUTATIONS = 499  # A score above all of them has p = 0.002.
+_PERMUTATIONS, _MOST_AS_HIGH = 999, 4  # p is at most 0.005
 _LEAST_GAIN = 0.1  # of the way from chance to a perfect score
 _PROFILE_POINTS = 64
 _DAY = 86_400
@@ -161,8 +161,10 @@ class _PermutationTest:
     def is_significant(self, neighbours: np.ndarray) -> bool:
         random, observed = np.random.default_rng(0), self.score(neighbours, self.labels)
         by_person, shuffled = np.argsort(self._people, kind="stable"), self.labels[self._first]
+        as_high = 0
         for _ in range(_PERMUTATIONS):
             shuffled[by_person] = shuffled[np.lexsort((random.random(len(shuffled)), self._people))]
-            if self.score(neighbours, shuffled[self._units]) >= observed - 1e-9:
+            as_high += self.score(neighbours, shuffled[self._units]) >= observed - 1e-9
+            if as_high > _MOST_AS_HIGH:
                 return False
         return True

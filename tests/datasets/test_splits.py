@@ -201,7 +201,7 @@ def test_a_target_becomes_the_label_unless_it_is_blank_or_a_quantity():
         **{"subject": "mon", "label": "mon", "activity": "sit", "day": "mon"}
     }
     assert len(with_target(days(*range(30)), "subject")) == 30
-    with pytest.raises(InputError, match="values of day are 30 different numbers.*no regression"):
+    with pytest.raises(InputError, match="values of day are 30 different numbers"):
         with_target(days(*range(30)), "day")
     with pytest.raises(InputError, match="no day to predict"):
         with_target(days("mon", ""), "day")

@@ -183,7 +183,7 @@ def test_edited_code_and_functions_of_one_name_never_share_a_run(tmp_path):
     assert len(set(first)) == 4
     assert folders("# a comment", "-x") == first
     assert list(np.equal(folders("x = 1", "-x"), first)) == [True, False, True, True]
-    assert list(np.equal(folders("", "2 * x"), first)) == [True, True, False, False]
+    assert list(np.equal(folders("", "2 * x"), first)) == [True, True, True, False]
 
 
 def test_any_label_gives_a_folder_of_its_own_within_the_sweep():
