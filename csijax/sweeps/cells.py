@@ -57,14 +57,14 @@ def plan_cells(grid: Grid, changes: Mapping[str, Any], reduced: bool) -> list[Ce
     cells: list[Cell] = []
     known: list[str] = []
     for row in grid.rows:
-        own = row.own_config()
-        config = with_changes(with_changes(own, row.changes), row.reduced if reduced else {})
+        original = row.own_config()
+        config = with_changes(with_changes(original, row.changes), row.reduced if reduced else {})
         paths = field_paths(config)
         known += [path for path in paths if path not in known]
         if not config.is_neural:
             paths = [path for path in paths if not path.startswith(_NEURAL_ONLY)]
         config = with_changes(config, {path: new for path, new in changes.items() if path in paths})
-        cells += [_cell(grid, row, column, own, config, reduced) for column in grid.columns]
+        cells += [_cell(grid, row, column, original, config, reduced) for column in grid.columns]
     for path in changes:
         if path not in known:
             raise unknown_field(path, known)
@@ -72,8 +72,10 @@ def plan_cells(grid: Grid, changes: Mapping[str, Any], reduced: bool) -> list[Ce
     return cells
 
 
-def _cell(grid: Grid, row: Row, column: Column, own: Config, config: Config, reduced: bool) -> Cell:
-    changes, config = differences(own, config), as_config(config).resolved()
+def _cell(
+    grid: Grid, row: Row, column: Column, original: Config, config: Config, reduced: bool
+) -> Cell:
+    changes, config = differences(original, config), as_config(config).resolved()
     settings = [f"{path}={new}" for path, (_, new) in changes.items() if path != "seed"]
     settings += [f"code={config.source[:8]}"] if config.source else []  # edited code runs anew
     protocol = run = column.protocol or grid.protocol
@@ -114,5 +116,5 @@ def _check_apart(cells: list[Cell]) -> None:
             )
         places.add(place)
         for job in cell.jobs[:1]:
-            if configs.setdefault(job.folder, own := describe(job.config)) != own:
+            if configs.setdefault(job.folder, settings := describe(job.config)) != settings:
                 raise InputError(f"Two different configs are named {cell.row.name!r}. Rename one.")
