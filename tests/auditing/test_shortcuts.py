@@ -56,7 +56,8 @@ def test_the_score_is_scikit_learns():
 
 
 def test_honest_data_seldom_has_any():
-    assert sum(len(shortcuts(audit(study(seed=seed, people=2)))) for seed in range(20)) <= 1
+    # Of 80 tests at the 0.5% level, three or more fail by chance in under 1% of cases.
+    assert sum(len(shortcuts(audit(study(seed=seed, people=2)))) for seed in range(20)) <= 2
 
 
 def drifting(folder, hours, **options):

@@ -50,6 +50,7 @@ def made_up_run(
         predictions,
         load_config("default"),
         {number: [] for number in done},
+        protocol="60/20/20" if holdout else "cross-validation",
         throughput=speed,
         devices=["1 × cpu"],
     )
