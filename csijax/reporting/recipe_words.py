@@ -40,6 +40,7 @@ _IMAGES = {
     "stft": "spectrograms",
     "pseudocolor": "pseudocolour images",
 }
+_SWITCHES = {"True": "on", "False": "off"}
 _WEIGHTS = {"random": "random initial weights", "imagenet": "initial weights from ImageNet"}
 
 
@@ -50,7 +51,7 @@ def part_words(part: Mapping[str, Any]) -> str:
     template = _WORDS[_type(part)]
     named = {field for _, field, _, _ in string.Formatter().parse(template)}
     changes = ", ".join(
-        f"{name.replace('_', ' ')} {setting(value)}"
+        f"{name.replace('_', ' ')} {_SWITCHES.get(repr(value), setting(value))}"
         for name, value in part.items()
         if name not in named and value != defaults(part).get(name)
     )

@@ -170,6 +170,10 @@ def test_the_definition_of_the_motion_features_matches_their_code():
     (low, *_, high), (short, *_, long) = features._FREQUENCIES, features._LAG_SECONDS
     assert f"from {low:g} to {high:g} Hz" in text
     assert f"from {1000 * short:.0f} ms to {long:.1f} s" in text
+    summary = made_up_summary()
+    profiles = replace(summary.data, kinds={"mat, 20 × 20 velocities": 60})
+    text = methods_paragraph(replace(summary, data=profiles))
+    assert "speeds and directions" in text and "Doppler" not in text and "frames" not in text
 
 
 @pytest.mark.parametrize("name", sorted(info.name for info in iter_modules(configs.__path__)))
