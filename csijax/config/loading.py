@@ -55,5 +55,8 @@ def recipe_title(config: Config) -> str:
     changes = differences(named[-1], config)
     if named[-1].precision == "auto":  # which a run replaces by the machine's
         changes.pop("precision", None)
-    changed = [f"{path}={new}" for path, (_, new) in changes.items() if path not in _UNTITLED]
+    # Each loading of a file defines its classes anew, but their text stays the same.
+    changed = [
+        f"{at}={new}" for at, (old, new) in changes.items() if old != new and at not in _UNTITLED
+    ]
     return f"{config.name} with {some_of(changed, 3)}" if changed else config.name
