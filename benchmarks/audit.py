@@ -10,6 +10,7 @@ and plants trimmed and rescaled copies among them. It keeps them in `--scratch` 
 
 import dataclasses
 import json
+import shutil
 import subprocess
 import sys
 import time
@@ -81,7 +82,7 @@ def edits(datasets: list[Dataset]) -> None:
     for name, edit in _EDITS.items():
         cells, wrong = [], 0
         for originals, known, chosen, captures in trials:
-            copies = [sketch_of(edit(amplitudes(own)), own.quantity) for own in captures]
+            copies = [sketch_of(edit(amplitudes(c)), c.quantity) for c in captures]
             found = {(m.first, m.second) for m in find_matches(Sketches.of(originals + copies))}
             planted = {(index, len(originals) + i) for i, index in enumerate(chosen)}
             cells.append(len(found & planted))
@@ -102,7 +103,7 @@ def made_up(datasets: list[Dataset], count: int) -> Iterator[np.ndarray]:
 
 
 def write_dataset(datasets: list[Dataset], count: int, folder: Path) -> None:
-    """An index and sketches, which are all that an audit reads, and a table of shuffled windows."""
+    """An index, sketches and a table of shuffled windows. The shards are the first dataset's."""
     sketches, copies, names = [], [], []
     for number, values in enumerate(made_up(datasets, count - _COPIES)):
         sketches.append(sketch_of(values))
@@ -113,7 +114,7 @@ def write_dataset(datasets: list[Dataset], count: int, folder: Path) -> None:
     index = datasets[0].index
     entries = [
         dataclasses.replace(
-            index.entries[0],
+            index.entries[i % len(index.entries)],
             recording=Recording(name, f"p{i * _PEOPLE // count}", f"c{i % _CLASSES}", name),
             started=2e9 + 60 * i,
         )
@@ -125,6 +126,8 @@ def write_dataset(datasets: list[Dataset], count: int, folder: Path) -> None:
         for start, side in enumerate(_random.choice(["train", "train", "test"], _WINDOWS))
     ]
     write_csv(folder / "windows.csv", windows)
+    for shard in {entry.shard for entry in entries}:
+        shutil.copy(datasets[0].path / shard, folder)
     write_sketches(folder, Sketches.of(sketches + copies))
     write_index(folder, dataclasses.replace(index, entries=entries, copies=[]))
 

@@ -11,8 +11,8 @@ from absl import app, flags
 from scipy import special, stats
 
 from csijax.reporting.text_table import text_table
-from csijax.scoring.intervals import person_interval
-from csijax.scoring.metrics import confusion_scores
+from csijax.scoring.intervals import group_interval
+from csijax.scoring.metrics import confusion_metrics
 
 _TRIALS = flags.DEFINE_integer("trials", 2000, "simulated studies for each cell")
 _PEOPLE = (2, 3, 4, 6, 10, 30)
@@ -46,10 +46,10 @@ def population(classes, repetitions, skill, random):
 
 def coverage(everyone, people, random):
     """The share of studies that hold the truth: with people, then recordings, as the unit."""
-    truth = confusion_scores(everyone.sum(axis=0))["macro_f1"]
+    truth = confusion_metrics(everyone.sum(axis=0))["macro_f1"]
     studies = everyone[random.integers(len(everyone), size=(_TRIALS.value, people))]
-    low, high = np.transpose([person_interval(study)["macro_f1"] for study in studies])
-    scores = confusion_scores(studies.sum(axis=1))["macro_f1"]
+    low, high = np.transpose([group_interval(study[:, None]).macro_f1 for study in studies])
+    scores = confusion_metrics(studies.sum(axis=1))["macro_f1"]
     errors = stats.norm.ppf(0.975) * np.sqrt(scores * (1 - scores) / studies.sum(axis=(1, 2, 3)))
     return np.mean((low <= truth) & (truth <= high)), np.mean(abs(scores - truth) <= errors)
 

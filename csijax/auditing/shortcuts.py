@@ -12,7 +12,7 @@ from csijax.auditing.confounds import CALENDAR
 from csijax.auditing.findings import Case, Finding
 from csijax.auditing.placements import TEST, TRAIN, Assignment
 from csijax.datasets import Dataset, Recording
-from csijax.datasets.names import grouped
+from csijax.datasets.names import interleaved
 from csijax.datasets.splits import RANDOM_RECORDING, TIME, Fold, Split
 from csijax.datasets.storage.index import Entry
 from csijax.errors import InputError
@@ -39,7 +39,10 @@ def find_shortcuts(
         entries: The dataset's, labelled with the field that is predicted.
     """
     placed = {name for sides in split.folds for name in sides.by_recording}
-    chosen = _sample([at for at, e in enumerate(entries) if e.recording.name in placed], entries)
+    # An equal share of each class, in a random order so that ties favour no person or time.
+    shuffled = np.random.default_rng(0).permutation(len(entries)).tolist()
+    shuffled = [at for at in shuffled if entries[at].recording.name in placed]
+    chosen = interleaved(shuffled, lambda at: entries[at].recording.label)[:_MOST_RECORDINGS]
     recordings = [entries[at].recording for at in chosen]
     held_out, folds = _folds(recordings, split)
     folds = [fold for fold in folds if len(fold.train) >= _NEIGHBOURS and len(fold.test)]
@@ -61,14 +64,6 @@ def find_shortcuts(
     )
     summary = "shortcuts that tell the class without motion"
     return sentence, [Finding("shortcut", "caution", summary, _REMEDY, cases)] if cases else []
-
-
-def _sample(positions: Sequence[int], entries: Sequence[Entry]) -> list[int]:
-    """Draws an equal share of each class, in a random order so that ties favour no class."""
-    shuffled = np.random.default_rng(0).permutation(positions).tolist()
-    by_class = grouped(shuffled, lambda at: entries[at].recording.label).values()
-    ranks = {at: rank for members in by_class for rank, at in enumerate(members)}
-    return sorted(shuffled, key=ranks.__getitem__)[:_MOST_RECORDINGS]
 
 
 def _folds(recordings: Sequence[Recording], split: Assignment) -> tuple[str, list[Fold]]:

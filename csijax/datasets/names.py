@@ -47,6 +47,12 @@ def grouped(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, 
     return dict(groups)
 
 
+def interleaved(items: Iterable[_Item], key: Callable[[_Item], object]) -> list[_Item]:
+    """Orders the items in rounds: the first one with each key, then the second, and so on."""
+    ranked = (pair for group in grouped(items, key).values() for pair in enumerate(group))
+    return [item for _, item in sorted(ranked, key=lambda pair: pair[0])]
+
+
 def merge_spellings(field: str, names: Iterable[str]) -> dict[str, str]:
     """Maps each of `names` to the commonest spelling of that name.
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from csijax.datasets.names import grouped
+from csijax.datasets.quality import describe_invisible
 from csijax.datasets.storage.index import Copies, Index
 
 
@@ -23,7 +24,7 @@ def notes(index: Index, limit: int | None = 5) -> list[str]:
         lines += _shorten([f"  {note} ({n:,} file{'s' * (n > 1)})" for note, n in counted], limit)
     if index.assumed_rate:
         lines.append(describe_assumed_rate(index.assumed_rate))
-    return lines
+    return lines + describe_invisible(index.entries)
 
 
 def summarise(counts: Mapping[str, int]) -> dict[str, int]:

@@ -22,6 +22,7 @@ from csijax.datasets.duplicates.sketches import sketch
 from csijax.datasets.labels.listing import LabelledFile
 from csijax.datasets.labels.packet_labels import read_packet_labels
 from csijax.datasets.labels.plan import Planned
+from csijax.datasets.quality import choose_segments, measure_quality, with_checks
 from csijax.datasets.recording import Recording
 from csijax.datasets.segments import OutsideCapture, Segment, Timeline, divide
 from csijax.datasets.stacked import Arrays
@@ -104,7 +105,7 @@ class Outcome:
 
 def read_all(settings: ReadSettings, recordings: Sequence[Planned]) -> Outcome:
     """Reads `recordings`. Neither their order nor the shards depend on the number of cores."""
-    total = Outcome()
+    total, recordings = Outcome(), with_checks(recordings)
     if isinstance(settings.source, Arrays) or not recordings:
         for number, batch in enumerate(_batches(recordings, [0] * len(recordings))):
             total.add(_read_batch(settings, batch, number))
@@ -215,12 +216,13 @@ class _BatchReader:
             if isinstance(error, OutsideCapture):
                 self.outcome.placed[file.name] = False
             return
-        for segment in segments:
+        checked = choose_segments([segment.label for segment in segments], planned.checks)
+        for number, segment in enumerate(segments):
             recording = dataclasses.replace(
                 planned.recording, name=segment.name(file.path), label=segment.label
             )
             try:
-                yield self._cut(recording, segment, timelines)
+                yield self._cut(recording, segment, timelines, number in checked)
             except InputError as error:
                 for receiver, other in enumerate(planned.files):
                     self.outcome.unused[segment.name(other.path, receiver)] = str(error)
@@ -250,7 +252,11 @@ class _BatchReader:
         return capture.labels
 
     def _cut(
-        self, recording: Recording, segment: Segment, timelines: Sequence[Timeline]
+        self,
+        recording: Recording,
+        segment: Segment,
+        timelines: Sequence[Timeline],
+        is_checked: bool,
     ) -> tuple[Entry, Sequence[Capture]]:
         captures: Sequence[Capture] = [
             timeline.cut(span) for timeline, span in zip(timelines, segment.spans, strict=True)
@@ -290,6 +296,8 @@ class _BatchReader:
             started=None if clock is None else float(clock[0]),
             axes=digest_of(a for capture in captures for a in (capture.subcarriers, capture.times)),
             origins=[timeline.digest[:24] for timeline in timelines],
+            lost=None if clock is None else round(float(captures[0].times[-1]) - seconds[0], 6),
+            quality=measure_quality(usable) if is_checked else None,
         )
         self.outcome.entries.append(entry)
         self.outcome.sketches[entry.digest] = sketch(captures[0])

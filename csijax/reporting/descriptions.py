@@ -1,18 +1,21 @@
 """Captures and datasets described in plain text."""
 
 import collections
-from collections.abc import Iterable, Sequence
+import contextlib
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from tabulate import tabulate
 
 from csijax.captures import Capture
 from csijax.captures.kind import describe_kind
+from csijax.captures.timing import continuous
 from csijax.datasets.names import natural_order
 from csijax.datasets.notes import describe_counts
+from csijax.datasets.quality import measure_quality, motion_by
 from csijax.datasets.recording import Recording
-from csijax.datasets.storage.index import Index
-from csijax.errors import some_of
+from csijax.datasets.storage.index import Entry, Index
+from csijax.errors import InputError, some_of
 from csijax.reporting.text_table import text_table
 
 _MAX_VALUES_SHOWN = 8
@@ -33,6 +36,11 @@ def describe_capture(capture: Capture) -> str:
         facts.append(("rate", f"{(len(capture.csi) - 1) / seconds:.1f} Hz"))
         if capture.timestamps is not None:
             facts.append(("gaps", _describe_gaps(np.diff(capture.timestamps))))
+        with contextlib.suppress(InputError):  # It may be mostly gap, or all zeros.
+            if quality := measure_quality([continuous(capture)]):
+                facts.append(("radio faults", ", ".join(quality.faults) or "none"))
+                if quality.motion is not None:
+                    facts.append(("motion", f"{quality.motion:.0f} dB above the noise"))
     facts.append(("left out", describe_counts(capture.dropped) or "nothing"))
     if capture.labels is not None:
         facts.append(("labels", some_of(_distinct(np.unique(capture.labels)), _MAX_VALUES_SHOWN)))
@@ -53,7 +61,7 @@ def _describe_gaps(intervals: np.ndarray) -> str:
 
 
 def describe_dataset(index: Index, has_labels: bool = True) -> str:
-    """Its size, formats, rates, durations and metadata."""
+    """Its size, formats, rates, durations, quality and metadata."""
     entries = index.entries
     facts = [("recordings", f"{len(entries):,}" + (" (simulated)" if index.simulated else ""))]
     if index.window:
@@ -71,10 +79,29 @@ def describe_dataset(index: Index, has_labels: bool = True) -> str:
         facts.append(("receivers", ", ".join(index.receivers)))
     facts.append(("rate", _spread([(e.packets - 1) / e.seconds for e in entries], "Hz")))
     facts.append(("duration", _spread([entry.seconds for entry in entries], "s")))
+    facts += _quality_facts(entries, has_labels)
     for field in entries[0].recording.metadata:
         values = _distinct(entry.recording.metadata[field] for entry in entries)
         facts.append((field, some_of((value or "(blank)" for value in values), _MAX_VALUES_SHOWN)))
     return _aligned(facts)
+
+
+def _quality_facts(entries: Sequence[Entry], has_labels: bool) -> Iterator[tuple[str, str]]:
+    if timed := [(entry.lost, entry.seconds) for entry in entries if entry.lost is not None]:
+        lost, kept = np.sum(timed, axis=0)
+        yield "gaps", f"{lost / (lost + kept):.2%} of the time" if lost else "none"
+    if checked := [entry.quality for entry in entries if entry.quality]:
+        counts = collections.Counter(fault for quality in checked for fault in quality.faults)
+        found = ", ".join(f"{fault} in {count}" for fault, count in counts.most_common())
+        yield "radio faults", f"{found or 'none in any'} of the {len(checked)} recordings checked"
+    for title, field in (("motion", "label"), ("by person", "subject")):
+        decibels = motion_by(entries, field)
+        ranked = sorted(decibels, key=decibels.__getitem__)
+        parts = [f"{name}: " * has_labels + f"{round(decibels[name])} dB" for name in ranked]
+        if len(parts) >= _MAX_VALUES_SHOWN:
+            parts[4:-2] = ["..."]
+        if parts and (field == "label" or (has_labels and len(parts) > 1)):
+            yield title, f"{', '.join(parts)} above the noise"
 
 
 def count_by_class(recordings: Sequence[Recording]) -> tuple[list[str], list[str], np.ndarray]:

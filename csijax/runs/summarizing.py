@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from csijax.config import Config, describe, recipe_title
+from csijax.datasets.quality import describe_invisible
 from csijax.datasets.splits import TIME
 from csijax.runs.plan import RunPlan
 from csijax.scoring.intervals import group_interval
@@ -19,6 +20,7 @@ from csijax.scoring.summary import NEW_DATA, Confusion, DataSummary, FoldSummary
 from csijax.training.progress import History
 
 _PACKAGES = ("csijax", "jax", "flax", "optax", "numpy")
+_NEAR_CHANCE = 1 / 3  # of the way from chance to a perfect score
 
 
 def summarize(
@@ -62,8 +64,12 @@ def summarize(
     captures = None if plan.counts_examples else len(set(scored.values("capture")))
     by_person = scored.scores_by(scored.values("subject"))
     by_seed = dict(zip(map(str, scored.seeds), map(mean_scores, counts[:, None]), strict=True))
+    scores, chance = mean_scores(counts), 1 / len(set(scored.true))
+    if scores.macro_f1 - chance < _NEAR_CHANCE * (1 - chance):
+        entries = [plan.dataset.index.entries[position] for position in plan.chosen]
+        facts["cautions"] = [*describe_invisible(entries), *facts.get("cautions", [])]
     return Summary(
-        **vars(mean_scores(counts)),
+        **vars(scores),
         split=plan.split.name,
         held_out=["time"] if plan.split.name == TIME else list(plan.split.fields),
         unit="example" if plan.counts_examples else "recording",
@@ -71,7 +77,7 @@ def summarize(
         people_on_both_sides=shared,
         group=plan.group,
         interval=group_interval(np.array(list(by_group.values())), captures),
-        chance=1 / len(set(scored.true)),
+        chance=chance,
         per_recording=recordings.scores(),
         per_example=examples.scores(),
         per_group={name: mean_scores(each) for name, each in by_group.items()},

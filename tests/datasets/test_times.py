@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from csijax.auditing.assignment import read_assignment
 
 from csijax import InputError, prepare
-from csijax.auditing.assignment import read_assignment
 from csijax.captures.timing import Span
 from csijax.datasets import Recording
 from csijax.datasets.labels.manifest import read_rows, rows_finder

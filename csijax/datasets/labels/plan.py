@@ -19,10 +19,15 @@ _PERSON_FIELD = re.compile(
 
 @dataclasses.dataclass(frozen=True)
 class Planned:
-    """A recording that is yet to be read, with one file per receiver."""
+    """A recording that is yet to be read, with one file per receiver.
+
+    Attributes:
+        checks: Of how many of its windows or segments the quality is measured.
+    """
 
     recording: Recording
     files: Sequence[LabelledFile]
+    checks: int = 0
 
 
 @dataclasses.dataclass(frozen=True)

@@ -18,6 +18,14 @@ FORMAT_VERSION = 2
 
 
 @dataclasses.dataclass(frozen=True)
+class Quality:
+    """A recording's radio `faults`, and its `motion` in decibels above the noise, if measurable."""
+
+    faults: Sequence[str]
+    motion: float | None
+
+
+@dataclasses.dataclass(frozen=True)
 class Entry:
     """A stored recording.
 
@@ -32,6 +40,8 @@ class Entry:
         started: The first one's time on the recorder's clock, if the file has timestamps.
         axes: SHA-256 of its subcarriers and times. Blank in format 1.
         origins: A digest of each whole capture that it came from. Empty in format 1.
+        lost: The seconds that gaps took besides. None without timestamps, and in format 1.
+        quality: Only for the sample of recordings that was checked.
     """
 
     recording: Recording
@@ -44,6 +54,8 @@ class Entry:
     started: float | None = None
     axes: str = ""
     origins: Sequence[str] = ()
+    lost: float | None = None
+    quality: Quality | None = None
 
     @property
     def signature(self) -> str:
