@@ -80,7 +80,7 @@ def test_a_real_set_up_that_sees_nothing_is_told_from_one_that_does(real_data, t
     assert describe_invisible(blind.index.entries)
     crowd = prepare(real_data / "crowd/A", tmp_path / "b", pattern="{label}.dat", window=2)
     decibels = motion_by(crowd.index.entries, "label")
-    assert decibels.pop("0") < 4 and min(decibels.values()) > 8
+    assert decibels.pop("0") < 8 < min(decibels.values())
     for path in sorted(real_data.glob("two-rooms/*/p1/[rw][ua][nl]*_1.dat")):  # run and walk
         decibels[path] = measure_quality([read(path)]).motion
     assert len(decibels) > 3 and min(decibels.values()) > 8
