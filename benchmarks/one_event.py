@@ -15,15 +15,14 @@ from pathlib import Path
 
 import numpy as np
 from absl import app, flags
-from csijax.runs.novelty import held_out_distances
 
 from benchmarks.race import print_row
 from csijax.cli.process import tune_for_training
 from csijax.datasets import Dataset
-from csijax.inference.events import events_in
 from csijax.inference.model import Model
 from csijax.inference.predictor import Predictor
 from csijax.inference.storage import load_model
+from csijax.inference.timeline import events_in
 from csijax.reporting.tables.events import describe_event_scores
 from csijax.runs.final_model import fit_novelty, held_out_distances
 from csijax.scoring.event_scores import Timeline, TrueEvent, score_events

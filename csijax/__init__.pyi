@@ -13,7 +13,6 @@ from .datasets.dataset import Dataset as Dataset
 from .datasets.preparation import prepare as prepare
 from .errors import InputError as InputError
 from .inference.events import Event as Event
-from .inference.events import find_events as find_events
 from .inference.export import export as export
 from .inference.live import watch as watch
 from .inference.model import Model as Model
@@ -22,6 +21,7 @@ from .inference.predictor import Predictor as Predictor
 from .inference.predictor import load_predictor as load_predictor
 from .inference.predictor import predict as predict
 from .inference.storage import load_model as load_model
+from .inference.timeline import find_events as find_events
 from .runs.calibrate import calibrate as calibrate
 from .runs.crossval import crossval as crossval
 from .runs.crossval import train as train

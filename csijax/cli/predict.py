@@ -1,11 +1,13 @@
-"""usage: csijax predict RUN FILE... [--rate HZ] [--events [--plot FILE] [--truth MANIFEST]]
+"""usage: csijax predict RUN FILE... [--events [--truth MANIFEST] | --window] [--plot FILE]
 
-Labels captures with the model of RUN, and prints one CSV row for each recording. With --events it
-prints one row for each movement in a long capture; with - as FILE it watches standard input.
+Labels captures, or folders of them, with the model of RUN, and prints one CSV row for each
+recording. For a long capture, --events prints a row for each movement, and --window one for each
+lasting state. With - as FILE it watches standard input.
 """
 
 import logging
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from absl import flags as absl_flags
@@ -27,9 +29,6 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
     absl_flags.DEFINE_bool(
         "probabilities", False, "add a column for each class's probability", flag_values=flags
     )
-    absl_flags.DEFINE_bool(
-        "events", False, "find and label each movement in a long capture", flag_values=flags
-    )
     events.define_flags(flags)
     define_model_flags(flags)
     define_hardware_flag(flags)
@@ -41,6 +40,9 @@ def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
     if len(arguments) < 2:
         raise InputError("Give a run and at least one capture. Usage: csijax predict RUN FILE...")
     folder, *files = arguments
+    if flags.window and (lengths := [name for name in files if _is_length(name)]):
+        raise InputError(f"Leave out {lengths[0]}: the windows are as long as those of training.")
+    wants_timeline = events.is_wanted(flags, files)
     tune_for_training()
 
     from csijax.inference.predictor import load_predictor
@@ -50,10 +52,14 @@ def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
         _log.warning("This model was trained on SIMULATED data.")
     if predictor.temperature is None:
         _log.warning("This model has no temperature, so its confidence is not calibrated.")
-    if events.is_wanted(flags, files):
+    if wants_timeline:
         events.run(predictor, flags, files)
     else:
         _label(predictor, flags, files)
+
+
+def _is_length(argument: str) -> bool:
+    return argument.replace(".", "", 1).isdigit() and not Path(argument).exists()
 
 
 def _label(predictor: "Predictor", flags: absl_flags.FlagValues, files: list[str]) -> None:
@@ -66,7 +72,7 @@ def _label(predictor: "Predictor", flags: absl_flags.FlagValues, files: list[str
             failed += 1
             continue
         if not labelled:
-            header = ["recording", "predicted", "confidence", *(f"p({own})" for own in classes)]
+            header = ["recording", "predicted", "confidence", *(f"p({each})" for each in classes)]
             print_csv(sys.stdout, [header])
         shares = [outcome.confidence, *outcome.probabilities[: len(classes)]]
         print_csv(sys.stdout, [[name, outcome.label, *(f"{share:.4f}" for share in shares)]])

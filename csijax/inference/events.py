@@ -1,9 +1,8 @@
-"""A timeline of what happened in a long capture."""
+"""Labelling the movements of a long capture."""
 
 import dataclasses
 import logging
 import math
-import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,10 +11,9 @@ import numpy as np
 from csijax.captures import Capture
 from csijax.captures.packets import take, without_gaps
 from csijax.errors import InputError
-from csijax.files import PathLike
 from csijax.inference.heads.novelty import Novelty
-from csijax.inference.predictor import UNKNOWN, Predictor, load_predictor
-from csijax.signals.activity import LOWEST_RATE, Movement, find_movements
+from csijax.inference.predictor import UNKNOWN, Predictor
+from csijax.signals.activity import LOWEST_RATE, Movement
 from csijax.signals.detection.context import as_recording, without_strays
 
 _log = logging.getLogger(__name__)
@@ -27,9 +25,10 @@ _PACKETS_CHECKED = 256
 
 @dataclasses.dataclass(frozen=True)
 class Event:
-    """A movement and its class. Times are seconds from the first packet.
+    """A movement or a state, and its class. Times are seconds from the first packet.
 
     Attributes:
+        end: Infinite for a state that `watch` has just seen begin.
         activity: The class, or "unknown" for a movement unlike those of training.
         confidence: The probability of `nearest`.
         nearest: The likeliest class, also of an unknown movement. Empty if there is no telling.
@@ -44,6 +43,11 @@ class Event:
     nearest: str
     found: float
     probabilities: Mapping[str, float] = dataclasses.field(default_factory=dict, repr=False)
+
+    @property
+    def label(self) -> str:
+        """The same as `activity`."""
+        return self.activity
 
 
 class Labeller:
@@ -64,12 +68,12 @@ class Labeller:
         self._predictor = predictor
         self._since = -math.inf
 
-    def check(self, captures: Sequence[Capture]) -> None:
+    def check(self, captures: Sequence[Capture], window: bool) -> None:
         """Refuses what the model cannot use, even if nothing ever moves in it."""
-        beginnings = [without_gaps(take(own, slice(_PACKETS_CHECKED)), 1.0) for own in captures]
+        beginnings = [without_gaps(take(one, slice(_PACKETS_CHECKED)), 1.0) for one in captures]
         self._predictor.conform(beginnings)
         times = beginnings[0].times
-        if (rate := (len(times) - 1) / times[-1]) < LOWEST_RATE:
+        if (rate := (len(times) - 1) / times[-1]) < LOWEST_RATE and not window:
             _log.warning(
                 "The capture begins with %.1f packets a second. Below %d, movements are missed.",
                 *(rate, LOWEST_RATE),
@@ -100,50 +104,3 @@ class Labeller:
             "nearest": prediction.label,
             "probabilities": dict(shares),
         }
-
-
-def as_predictor(run: Predictor | PathLike) -> Predictor:
-    """A predictor, given as itself or by its run. Says so if it cannot give "unknown"."""
-    predictor = load_predictor(run)
-    if not predictor.model.head(Novelty):
-        _log.warning(
-            "This model gives every movement its nearest class. That of `csijax train` can also "
-            "say %r.",
-            UNKNOWN,
-        )
-    return predictor
-
-
-def events_in(predictor: Predictor, captures: Sequence[Capture]) -> list[Event]:
-    """The events of one recording: a capture from each receiver, as `Predictor.read` gives it."""
-    labeller = Labeller(predictor)
-    labeller.check(captures)
-    movements = find_movements(captures, labeller.longest)
-    timed = [dataclasses.replace(capture, timestamps=capture.times) for capture in captures]
-    return [labeller(timed, movement) for movement in movements]
-
-
-def find_events(
-    run: Predictor | PathLike,
-    capture: Capture | PathLike | Sequence[Capture | PathLike],
-    *,
-    rate: float | None = None,
-    **options: Any,
-) -> list[Event]:
-    """Finds each movement in a long capture, and labels it. A still room gives none.
-
-    Args:
-        run: The folder that `train` or `calibrate` wrote, or what `load_predictor` gives.
-        capture: A file or a `Capture`, or one for each of the model's receivers, in their order.
-        rate: Packets per second, if there are no timestamps. Default: as in training.
-        **options: Passed to `csijax.read`. Default: as in training.
-    """
-    predictor = as_predictor(run)
-    given = [capture] if isinstance(capture, Capture | str | os.PathLike) else capture
-    captures = [
-        predictor.timed(own, rate or own.rate)
-        if isinstance(own, Capture)
-        else predictor.read(own, rate, **options)
-        for own in given
-    ]
-    return events_in(predictor, captures)

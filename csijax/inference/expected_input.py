@@ -100,6 +100,7 @@ class ExpectedInput:
         read_options: What `prepare` passed to `csijax.read`.
         trimmed: Whether `prepare` cut each recording to its activity.
         values: The scale of each receiver's values. Empty in models of earlier versions.
+        window: The seconds of the windows that `prepare` cut, if it did.
     """
 
     receivers: Sequence[str]
@@ -112,6 +113,7 @@ class ExpectedInput:
     read_options: Mapping[str, Any]
     trimmed: bool
     values: Sequence[ValueRange] = ()
+    window: float | None = None
 
     @classmethod
     def of(
@@ -149,6 +151,7 @@ class ExpectedInput:
             read_options=dict(index.read_options),
             trimmed=index.trimmed,
             values=[ValueRange.of(captures) for captures in zip(*measured, strict=True)],
+            window=index.window,
         )
 
     @property

@@ -20,7 +20,7 @@ from csijax.errors import InputError, wrong_type
 from csijax.files import PathLike
 from csijax.inference.heads.temperature import Temperature
 from csijax.inference.model import Model
-from csijax.inference.receivers import group_files
+from csijax.inference.receivers import captures_at, group_files
 from csijax.inference.storage import load_model
 from csijax.signals.activity import trim
 from csijax.signals.pooling import mean_by_owner
@@ -81,7 +81,7 @@ class Predictor:
         trimmed = self.trimmed([self.timed(capture, rate or capture.rate) for capture in captures])
         for caution in self.cautions(trimmed):
             _log.warning("The recording may be mislabelled: %s", caution)
-        return self._checked(self.from_examples(self.examples(trimmed)), trimmed)
+        return self.label(trimmed)
 
     def read(self, path: PathLike, rate: float | None = None, **options: Any) -> Capture:
         """Reads a file, or the segment `FILE#start-end`, as `prepare` read the training data."""
@@ -106,7 +106,7 @@ class Predictor:
 
     def group(self, files: Iterable[PathLike]) -> list[list[str]]:
         """Lists each recording's files, one for each receiver. A folder stands for all below it."""
-        paths = [path for file in files for path in _files_at(file)]
+        paths = [path for file in files for path in captures_at(file)]
         if self.expected is None:
             return [[path] for path in paths]
         return group_files(paths, self.expected.receivers, self.expected.receiver_mark)
@@ -138,6 +138,10 @@ class Predictor:
         """Says why the label of a recording that can be used deserves less trust."""
         return list(self.expected.cautions(captures[0])) if self.expected else []
 
+    def label(self, captures: Sequence[Capture]) -> Prediction:
+        """Labels exactly these packets."""
+        return self._checked(self.from_examples(self.examples(captures)), captures)
+
     def from_examples(self, examples: np.ndarray) -> Prediction:
         return self.label_all([examples])[0]
 
@@ -168,8 +172,10 @@ class Predictor:
                 cuts = list(pool.map(prepared, part))
                 labels = iter(self.label_all([each[1] for each in cuts if isinstance(each, tuple)]))
                 for paths, each in zip(part, cuts, strict=True):
-                    is_usable = isinstance(each, tuple)
-                    yield paths[0], self._checked(next(labels), each[0]) if is_usable else each  # type: ignore[misc, index]
+                    if isinstance(each, InputError):
+                        yield paths[0], each
+                    else:
+                        yield paths[0], self._checked(next(labels), each[0])
 
     def label_all(self, recordings: Sequence[np.ndarray]) -> list[Prediction]:
         """Labels the examples of each of several recordings, in shared batches."""
@@ -190,17 +196,6 @@ class Predictor:
 
 
 PredictorLike = Predictor | PathLike
-
-
-def _files_at(path: PathLike) -> list[str]:
-    if not Path(path).is_dir():
-        return [os.fspath(path)]
-    from csijax.datasets.labels.listing import find_files
-    from csijax.datasets.names import natural_order
-
-    if not (names := find_files(Path(path))[0]):
-        raise InputError(f"{path} holds no file. Give captures, or a folder of them.")
-    return [str(Path(path, name)) for name in sorted(names, key=natural_order)]
 
 
 def load_predictor(
@@ -256,4 +251,4 @@ def predict(
         raise InputError("\n".join(errors))
     for error in errors:
         _log.warning("%s", error)
-    return {name: own for name, own in outcomes.items() if isinstance(own, Prediction)}
+    return {name: each for name, each in outcomes.items() if isinstance(each, Prediction)}

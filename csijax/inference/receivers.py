@@ -1,13 +1,41 @@
-"""Which files, among many, several receivers made of one recording."""
+"""Which files are captures, and which of them several receivers made of one recording."""
 
 import collections
 import logging
+import os
 import re
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
-from csijax.errors import InputError
+from csijax.datasets.names import natural_order
+from csijax.errors import InputError, some_of
+from csijax.files import PathLike
 
 _log = logging.getLogger(__name__)
+
+# By name and not by content, so that a damaged capture is an error and is not passed over.
+_NO_CAPTURE = re.compile(
+    r"(annotation|readme|licen[cs]e|manifest).*|(labels?|notes?|truth|predictions)(\.\w+)?"
+    r"|.*\.(md|pdf|docx?|xlsx?|html|png|jpe?g|svg|mp4|avi|py|m|sh|ipynb|ya?ml|rar|zip|7z)",
+    re.IGNORECASE,
+)
+
+
+def captures_at(path: PathLike) -> list[str]:
+    """Lists a file, or the files below a folder less annotations, documents and the like."""
+    if not Path(path).is_dir():
+        return [os.fspath(path)]
+    from csijax.datasets.labels.listing import find_files
+
+    names, rest = find_files(Path(path))
+    others = {name for name in names if _NO_CAPTURE.fullmatch(Path(name).name)}
+    if others:
+        examples = some_of(sorted(others), 3)
+        _log.info("Passing over files in %s that are no captures: %s.", path, examples)
+    # Reading a broken link says what is wrong with it.
+    if not (kept := {*names, *rest.unused} - others):
+        raise InputError(f"{path} holds no capture. Give captures, or a folder of them.")
+    return [str(Path(path, name)) for name in sorted(sorted(kept), key=natural_order)]
 
 
 def group_files(files: Sequence[str], receivers: Sequence[str], mark: str) -> list[list[str]]:

@@ -6,12 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from csijax.captures import Capture
+from csijax.captures.packets import without_gaps
 from csijax.captures.timing import Span
 from csijax.datasets.names import fold
 from csijax.inference.events import Event
 from csijax.inference.predictor import UNKNOWN
 
 TOLERANCE = 1.0  # seconds by which times that were noted by hand may be off
+_LONGEST_STEP = 1.0  # seconds between two packets that count as watched
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,6 +37,13 @@ class Timeline:
     events: Sequence[Event]
     truth: Sequence[TrueEvent] = ()
     gaps: float = 0.0
+
+    @classmethod
+    def of(
+        cls, capture: Capture, events: Sequence[Event], truth: Sequence[TrueEvent]
+    ) -> "Timeline":
+        seconds, watched = capture.times[-1], without_gaps(capture, _LONGEST_STEP).times[-1]
+        return cls(float(seconds), events, truth, float(seconds - watched))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -58,7 +68,7 @@ def score_events(timelines: Iterable[Timeline], classes: Collection[str]) -> dic
     alarms: list[str] = []
     hours, unprovoked = 0.0, 0
     for timeline in timelines:
-        labels = np.array([spelling.get(fold(own.label), UNKNOWN) for own in timeline.truth], str)
+        labels = np.array([spelling.get(fold(each.label), UNKNOWN) for each in timeline.truth], str)
         activities = np.array([event.activity for event in timeline.events], str)
         overlaps = _overlaps(timeline)
         agrees = np.isfinite(overlaps) & (labels[:, None] == activities)
@@ -67,8 +77,8 @@ def score_events(timelines: Iterable[Timeline], classes: Collection[str]) -> dic
         unprovoked += int((~np.isfinite(overlaps).any(axis=0)).sum())
         hours += (timeline.seconds - timeline.gaps) / 3600
     per_class = {
-        name: _summary([own for own in outcomes if own.label == name], alarms.count(name), hours)
-        for name in sorted({own.label for own in outcomes} | set(alarms))
+        name: _summary([each for each in outcomes if each.label == name], alarms.count(name), hours)
+        for name in sorted({each.label for each in outcomes} | set(alarms))
     }
     return {
         "hours": hours,
@@ -80,9 +90,9 @@ def score_events(timelines: Iterable[Timeline], classes: Collection[str]) -> dic
 
 def _overlaps(timeline: Timeline) -> np.ndarray:
     """(true event, event): the seconds that they share, or −∞ if they are apart."""
-    spans = [own.span or Span(0, timeline.seconds) for own in timeline.truth]
+    spans = [each.span or Span(0, timeline.seconds) for each in timeline.truth]
     true, found = (
-        np.reshape([(own.start, own.end) for own in side], (-1, 2))
+        np.reshape([(each.start, each.end) for each in side], (-1, 2))
         for side in (spans, timeline.events)
     )
     shared = np.minimum(true[:, 1:], found[:, 1]) - np.maximum(true[:, :1], found[:, 0])
@@ -98,22 +108,22 @@ def _outcomes(
         if true not in partners and found not in taken:
             partners[true] = found
             taken.add(found)
-    for number, (label, own) in enumerate(zip(labels.tolist(), timeline.truth, strict=True)):
+    for number, (label, each) in enumerate(zip(labels.tolist(), timeline.truth, strict=True)):
         errors = None
-        if number in partners and own.span:
-            event, end = timeline.events[partners[number]], min(own.span.end, timeline.seconds)
-            errors = (event.found - end, abs(event.start - own.span.start), abs(event.end - end))
+        if number in partners and each.span:
+            event, end = timeline.events[partners[number]], min(each.span.end, timeline.seconds)
+            errors = (event.found - end, abs(event.start - each.span.start), abs(event.end - end))
         yield _Outcome(label, bool(np.isfinite(overlaps[number]).any()), number in partners, errors)
 
 
 def _summary(outcomes: Sequence[_Outcome], alarms: int, hours: float) -> dict[str, Any]:
-    errors = [own.errors for own in outcomes if own.errors]
+    errors = [each.errors for each in outcomes if each.errors]
     delay, start, end = np.median(errors, axis=0).tolist() if errors else [None] * 3
     count = len(outcomes)
     return {
         "true_events": count,
-        "noticed": sum(own.is_noticed for own in outcomes) / count if count else None,
-        "recall": sum(own.is_recalled for own in outcomes) / count if count else None,
+        "noticed": sum(each.is_noticed for each in outcomes) / count if count else None,
+        "recall": sum(each.is_recalled for each in outcomes) / count if count else None,
         "delay": delay,
         "longest_delay": max(errors)[0] if errors else None,
         "start_error": start,

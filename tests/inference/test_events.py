@@ -5,6 +5,7 @@ import io
 import itertools
 import json
 import sys
+import time
 import tracemalloc
 
 import numpy as np
@@ -15,10 +16,11 @@ from csijax.captures import parse
 from csijax.captures.intel import encode
 from csijax.cli.main import main
 from csijax.datasets.simulator import simulate_session
-from csijax.inference.events import Labeller, find_events
+from csijax.inference.events import Labeller
 from csijax.inference.heads.novelty import Novelty
 from csijax.inference.live import watch
 from csijax.inference.predictor import Predictor, load_predictor
+from csijax.inference.timeline import find_events
 from csijax.signals.activity import Movement
 from tests.captures import synthetic
 
@@ -131,6 +133,59 @@ def test_the_command_writes_timeline_plot_and_scores(command, session, tmp_path,
     assert "$x^$" in (tmp_path / "events.svg").read_text()
 
 
+def test_true_events_may_count_packets_but_must_say_so(command, session, tmp_path):
+    capture = parse(session[0])
+    np.save(tmp_path / "untimed.npy", capture.csi)
+    rate = (len(capture.csi) - 1) / capture.times[-1]
+    rows = [
+        f"untimed.npy,{label},{round(span.start * rate)},{round(span.end * rate)}\n"
+        for label, span in zip(DONE, session[1], strict=True)
+    ]
+    arguments = ["untimed.npy", "--events", "--truth=true.csv", "--scores=scores.json"]
+    (tmp_path / "true.csv").write_text("path,label,start,end\n" + "".join(rows))
+    with pytest.raises(SystemExit, match=r"3 of the 3 events in .* begin after"):
+        command(*arguments, f"--rate={rate}")
+    assert not (tmp_path / "scores.json").exists()
+    (tmp_path / "true.csv").write_text("path,label,start_packet,end_packet\n" + "".join(rows))
+    command(*arguments, f"--rate={rate}")
+    scores = json.loads((tmp_path / "scores.json").read_bytes())
+    assert scores["noticed"] == 1 and scores["start_error"] < 0.7
+
+
+def test_a_recorder_that_falls_silent_is_reported_while_it_is(
+    predictor, session, monkeypatch, said
+):
+    monkeypatch.setattr("csijax.inference.live._SILENCE", 1.0)
+
+    def recorder():
+        yield session[0][:100_000]
+        deadline = time.monotonic() + 30
+        while "is silent" not in said() and time.monotonic() < deadline:
+            time.sleep(0.05)
+            yield b"junk"
+        assert "is silent" in said() and "is back" not in said()
+        yield session[0][100_000:]
+
+    assert [event.nearest for event in watch(predictor, recorder())] == DONE
+    assert said().count("is silent") == said().count("is back") == 1
+
+
+def test_the_command_prints_the_same_states_for_a_file_and_a_stream(
+    command, session, tmp_path, monkeypatch, capsys
+):
+    command("long.dat", "--window", "--plot=states.svg")
+    rows = list(csv.DictReader(io.StringIO(capsys.readouterr().out)))
+    assert f"long.dat: {len(rows)} " in (tmp_path / "states.svg").read_text()
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(session[0])))
+    command("-", "--window")
+    lines = list(map(json.loads, capsys.readouterr().out.splitlines()))
+    assert list(lines[0]) == ["start", "end", "label", "confidence"]
+    assert [line["end"] for line in lines[::2]] == [None] * len(rows)
+    assert [
+        {"recording": "long.dat"} | {n: str(v) for n, v in line.items()} for line in lines[1::2]
+    ] == rows
+
+
 def test_the_command_watches_standard_input(command, session, monkeypatch, capsys):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(session[0])))
     command("-", "--probabilities")
@@ -148,6 +203,11 @@ def test_the_command_watches_standard_input(command, session, monkeypatch, capsy
         (["long.dat", "--events", "--truth=other.csv"], "names none of the captures"),
         (["long.dat", "--events", "--truth=blank.csv"], "without a label"),
         (["long.dat", "-"], "goes without other files"),
+        (["long.dat", "--events", "--window"], "Choose --events"),
+        (["long.dat", "--window", "--truth=other.csv"], "csijax evaluate"),
+        (["long.dat", "--window", "2.5"], "Leave out 2.5"),
+        (["long.dat", "--events", "--rate=50", "--rate", "60"], "--rate is given 2 times"),
+        (["long.dat", "--events", "--noevents"], "--events is given 2 times"),
     ],
 )
 def test_mistakes_are_refused_before_any_output(command, tmp_path, capsys, arguments, message):

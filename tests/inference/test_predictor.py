@@ -5,13 +5,14 @@ import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from csijax import InputError, read
 from csijax.cli.main import main
-from csijax.inference.predictor import load_predictor, predict
+from csijax.inference.predictor import Predictor, load_predictor, predict
 from tests import tiny
 from tests.captures import synthetic
 
@@ -82,6 +83,54 @@ def test_an_array_of_the_same_packets_gets_the_rate_of_training(predictor, files
     loaded = predictor.read(tmp_path / "packets.npy")
     assert loaded.rate == predictor.expected.rate
     np.testing.assert_allclose(predictor(loaded).raw, predictor(capture).raw, atol=0.05)
+
+
+def test_a_predictor_takes_arrays(predictor, files):
+    capture = read(files[0])
+    expected = predictor(
+        dataclasses.replace(capture, timestamps=None, rate=predictor.expected.rate)
+    )
+    for given in (capture.csi, [capture.csi], capture.csi[..., 0]):
+        np.testing.assert_allclose(predictor(given).raw, expected.raw, atol=1e-6)
+    doubled = predictor(capture.csi.repeat(2, axis=0), rate=2 * predictor.expected.rate)
+    np.testing.assert_allclose(doubled.raw, expected.raw, atol=0.05)
+    with pytest.raises(InputError, match="a Capture or an array"):
+        predictor(files[0])
+
+
+def test_a_folder_stands_for_its_captures(tiny_run, predictor, files, tmp_path, capsys):
+    (tmp_path / "deeper").mkdir()
+    copies = [str(tmp_path / name) for name in ("deeper/a.dat", "w2.dat", "w10.dat")]
+    for source, copy in zip(files, copies, strict=False):
+        shutil.copy(source, copy)
+    for name in ("Annotation_w2.csv", "README.md", "labels.csv", "room.JPG", ".DS_Store"):
+        (tmp_path / name).write_text("walk\n" * 50)
+    main(["predict", str(tiny_run), str(tmp_path)])
+    out, err = capsys.readouterr()
+    rows = [(row["recording"], row["predicted"]) for row in csv.DictReader(io.StringIO(out))]
+    assert rows == [(copy, predictor(read(copy)).label) for copy in copies]
+    assert "Annotation_w2.csv" in err
+    (tmp_path / "damaged.dat").write_bytes(bytes(500))
+    with pytest.raises(SystemExit, match="Labelled 3 of 4"):
+        main(["predict", str(tiny_run), str(tmp_path)])
+
+
+def test_a_folder_of_several_receivers_is_grouped(predictor, tmp_path):
+    two = dataclasses.replace(predictor.expected, receivers=["1", "2"], receiver_mark="r")
+    names = ["w-1-r1.dat", "w-1-r2.dat", "w-2-r1.dat", "w-2-r2.dat"]
+    for name in [*names, "annotation-1-r1.csv", "annotation-1-r2.csv"]:
+        (tmp_path / name).touch()
+    groups = Predictor(predictor.model.with_provenance(input=two)).group([tmp_path])
+    assert [[Path(path).name for path in group] for group in groups] == [names[:2], names[2:]]
+
+
+def test_a_model_that_format_1_calibrated_predicts_what_it_did():
+    tests = Path(__file__).parents[1]
+    predictor = load_predictor(tests / "inference/calibrated_1")
+    prediction = predictor(read(tests / "stored/1/walk_1.dat"))
+    np.testing.assert_allclose(prediction.raw, [0.99756145, 0.00243856], atol=1e-4)
+    np.testing.assert_allclose(prediction.probabilities, [0.84133577, 0.15866423], atol=1e-4)
+    assert predictor.model.provenance.calibrated_on.people == ["person3"]
 
 
 def test_another_rate_is_resampled(predictor, files, said):
