@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 import csijax
+from csijax.cli.main import main
 from csijax.datasets import PreparedDataset
 from tests import tiny
 
@@ -63,3 +64,23 @@ def test_a_newer_version_is_refused(stored, record):
     with pytest.raises(csijax.InputError, match=r"format version 99.* Upgrade csijax"):
         config = csijax.load_model(stored / "run").config
         csijax.train(stored / "data", stored / "run", config, split="none")
+
+
+def test_the_results_open_for_a_comparison_and_an_audit(stored):
+    again = shutil.copytree(stored / "run", stored / "again")
+    (pair,) = csijax.compare([stored / "run", again])["pairs"]
+    assert pair["difference"] == 0
+    checked = csijax.audit(stored / "data", workdir=again).checked
+    assert "split by subject, in 2 fold(s)" in checked[1]
+
+
+def test_the_command_that_began_a_run_continues_it_after_the_default_has_changed(tmp_path):
+    stored = shutil.copytree(Path(__file__).parent / "stored/1", tmp_path / "moved")
+    (stored / "run/fold_0/result.json").unlink()
+    command = ["train", f"--data={stored}/data", f"--workdir={stored}/run", "--split=none"]
+    sizes = ["model.kernels=(3,)", "model.width=4", "model.depth=1", "max_steps=6", "batch_size=4"]
+    for _ in range(2):
+        main([*command, *(f"--config.{size}" for size in sizes)])
+    assert not csijax.load_model(stored / "run").config.examples.repair
+    with pytest.raises(SystemExit, match="holds another run"):
+        main([*command, *(f"--config.{size}" for size in sizes[1:])])

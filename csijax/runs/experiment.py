@@ -4,8 +4,10 @@ import contextlib
 import dataclasses
 import functools
 import logging
+import os
 import shutil
 import tempfile
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -16,8 +18,10 @@ from csijax.datasets import Dataset, Recording, selection
 from csijax.datasets.splits import RANDOM_EXAMPLE, RANDOM_RECORDING, TIME, Fold, Split
 from csijax.errors import InputError, wrong_type
 from csijax.files import PathLike
+from csijax.inference.forward import Forward
+from csijax.reporting import report
 from csijax.runs.finishing import finish
-from csijax.runs.folder import FitKey, RunFolder
+from csijax.runs.folder import FitKey, RunFolder, continued_config
 from csijax.runs.plan import RunPlan, check_answerable
 from csijax.runs.results import Results
 from csijax.runs.run import Run
@@ -90,7 +94,10 @@ class Experiment:
     ) -> Iterator[Run]:
         """Claims the folder and plans the run. It can reuse another run's `examples`."""
         with contextlib.ExitStack() as stack:
-            folder = None if workdir is None else RunFolder(workdir, self._identity())
+            folder = None
+            if workdir is not None:
+                self.config = continued_config(self.config, workdir)
+                folder = RunFolder(workdir, self._identity())
             if folder and hosts.is_lead():
                 stack.enter_context(folder.claimed())
             hosts.wait_for_all()
@@ -102,9 +109,12 @@ class Experiment:
                 cut = functools.partial(preprocess, self.config.examples)
                 labels, memory = [r.label for r in self.recordings], runtime.memory_mb * 2**20
                 fits = len(self.seeds) * (self._fold_count if self.fold is None else 1)
-                ahead = functools.partial(
-                    compile_ahead, self.config, len(set(labels)), fits + self.fits_everyone, runtime
-                )
+
+                def ahead(first: np.ndarray) -> None:
+                    if not (folder and folder.has_progress()):  # else little may be left to do
+                        forward = Forward(self.config, first.shape[1:], len(set(labels)))
+                        compile_ahead(forward, fits + self.fits_everyone, runtime)
+
                 examples = cut_examples(
                     self.dataset, self.chosen, labels, cut, scratch, memory, ahead
                 )
@@ -185,7 +195,11 @@ class Experiment:
 def run_experiment(experiment: Experiment, workdir: PathLike | None, runtime: Runtime) -> Results:
     if not isinstance(runtime, Runtime):
         raise wrong_type("runtime", runtime, "a csijax.Runtime")
+    if not isinstance(workdir, str | os.PathLike | None):
+        raise wrong_type("workdir", workdir, "the path of a folder, or None")
     hosts.require_accelerator(runtime.accelerator)
     with experiment.opened(workdir, runtime) as run:
+        if workdir is not None:
+            threading.Thread(target=report.preload).start()
         train_all(experiment.fits(run), runtime)
         return experiment.results(run)

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import errno
 import fcntl
+import functools
 import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -11,8 +12,10 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
+from csijax.config import Config, describe, load_config
+from csijax.config.overrides import differences, with_changes
 from csijax.config.serialization import upgrade_description
-from csijax.errors import InputError, wrong_type
+from csijax.errors import InputError
 from csijax.files import PathLike, check_format_version, read_json, typed, write_json
 from csijax.scoring.summary import FORMAT_VERSION
 from csijax.training.progress import History, Timing
@@ -42,8 +45,6 @@ class RunFolder:
     """A run's folder. It belongs to one config, dataset and split, which `identity` describes."""
 
     def __init__(self, path: PathLike, identity: Mapping[str, Any]) -> None:
-        if not isinstance(path, str) and not hasattr(path, "__fspath__"):
-            raise wrong_type("workdir", path, "the path of a folder, or None")
         self.path = Path(path)
         self.examples = self.path / ".csijax-examples"
         self._identity = {"format_version": FORMAT_VERSION, **identity}
@@ -64,7 +65,7 @@ class RunFolder:
                 try:
                     yield
                 except InputError:
-                    if is_new and not self._has_progress() and _try_to_lock(users):
+                    if is_new and not self.has_progress() and _try_to_lock(users):
                         self._clear(keep_folder=existed)
                     raise
             except OSError as error:
@@ -112,7 +113,7 @@ class RunFolder:
     def write_fit(self, key: FitKey, result: FitResult) -> None:
         write_json(self.fit(key) / "result.json", result, indent=None)
 
-    def _has_progress(self) -> bool:
+    def has_progress(self) -> bool:
         return any(any(self.path.rglob(kept)) for kept in ("result.json", "checkpoints/[0-9]*"))
 
     def _clear(self, keep_folder: bool) -> None:
@@ -139,16 +140,36 @@ class RunFolder:
         if record["format_version"] == 1:
             record = upgrade_description(record) | {"format_version": 2, "target": "label"}
         stored, wanted = _flatten(record), _flatten(self._identity)
-        differences = [
+        mismatches = [
             f"\n  {key}: {stored.get(key)} there, {wanted.get(key)} now"
             for key in {**stored, **wanted}
             if stored.get(key) != wanted.get(key)
         ]
-        if differences:
+        if mismatches:
             raise InputError(
                 f"{self.path} holds another run. Choose a new `workdir=`, or delete that one."
-                + "".join(differences).replace("config.source:", "your code (config.source):")
+                + "".join(mismatches).replace("config.source:", "your code (config.source):")
             )
+
+
+def continued_config(config: Config, path: PathLike) -> Config:
+    """Returns `config`, or its earlier version if the run in `path` was begun with that.
+
+    The default recipe has changed since version 1, and the same command must continue such a run.
+    """
+    if config.name != "default" or not (record := Path(path, "run.json")).is_file():
+        return config
+    stored = read_json(record, _REMEDY)
+    stored = upgrade_description(stored) if stored.get("format_version") == 1 else stored
+    changes = {
+        field: functools.reduce(getattr, field.split("."), config)
+        for field in differences(load_config(), config)
+    }
+    with contextlib.suppress(InputError):  # a change to a field that version 1 lacked
+        earlier = with_changes(load_config("default_v1"), {**changes, "name": config.name})
+        if describe(earlier) == stored.get("config"):
+            return earlier
+    return config
 
 
 def _lock_file(path: Path) -> IO[str]:

@@ -61,6 +61,7 @@ def summarize(
     ]
     shared = sorted({person for fold in folds for person in set(fold.test) & set(fold.train)})
     claims_new_people = plan.split.name == NEW_DATA or plan.split.is_published
+    claims_new_people &= facts.get("target") != "subject"  # They must be in training.
     captures = None if plan.counts_examples else len(set(scored.values("capture")))
     by_person = scored.scores_by(scored.values("subject"))
     by_seed = dict(zip(map(str, scored.seeds), map(mean_scores, counts[:, None]), strict=True))

@@ -7,6 +7,7 @@ from csijax.config import describe
 from csijax.datasets import Dataset, selection
 from csijax.errors import InputError
 from csijax.files import PathLike, check_format_version, read_json, write_json
+from csijax.runs.folder import continued_config
 from csijax.scoring.summary import Summary, read_summary
 from csijax.sweeps.cells import SweepRun
 
@@ -54,7 +55,7 @@ class SweepFolder:
             summary = read_summary(self.path / job.folder)
         except InputError:
             return None  # The run writes the file again from its folds.
-        is_same = summary.config == describe(job.config)
+        is_same = summary.config == describe(continued_config(job.config, self.path / job.folder))
         return (
             summary
             if is_same and summary.data_fingerprint == self.data.get("fingerprint")

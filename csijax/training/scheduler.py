@@ -11,8 +11,8 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import jax
 import numpy as np
 
-from csijax.config import Config
 from csijax.inference.forward import Forward
+from csijax.inference.model import Model
 from csijax.training.estimators import fit_estimator
 from csijax.training.fit import Fit, Trained
 from csijax.training.interruption import Pending, deferred_signals
@@ -20,7 +20,7 @@ from csijax.training.loop import Loop
 from csijax.training.placement import Placement, place_fits
 from csijax.training.progress import Progress
 from csijax.training.runtime import Runtime
-from csijax.training.step import steps_of
+from csijax.training.step import map_values, steps_of
 
 _log = logging.getLogger(__name__)
 
@@ -53,19 +53,24 @@ def train_all(fits: Sequence[Fit], runtime: Runtime, on_error: ErrorHandler | No
                     pass
 
 
-def compile_ahead(
-    config: Config, num_classes: int, count: int, runtime: Runtime, examples: np.ndarray
-) -> None:
-    """Compiles, in the background, the step for `count` fits on examples of this shape."""
+def compile_ahead(forward: Forward, count: int, runtime: Runtime) -> None:
+    """Compiles in the background what `count` fits of this classifier need."""
 
     def compile_step() -> None:
-        steps = steps_of(Forward(config, examples.shape[1:], num_classes))
+        steps = steps_of(forward)
         steps.program(place_fits(count, steps.cost, math.inf, runtime)[0])
 
-    if config.is_neural and jax.process_count() == 1:
-        # An error stays in the future. Training meets it again, and reports it.
-        pool = ThreadPoolExecutor(1)
-        pool.submit(compile_step)
+    def compile_others() -> None:
+        steps, ones = steps_of(forward), np.ones(forward.example_shape, np.float32)
+        arrays = steps.model_arrays(map_values(np.array, steps.first_state(0, ones[0], ones[0])))
+        with jax.default_device(jax.local_devices()[0]):
+            Model(forward, (), arrays).log_probabilities([ones])
+
+    if forward.config.is_neural and jax.process_count() == 1:
+        # An error stays in its future. Training meets it again, and reports it.
+        pool = ThreadPoolExecutor(2)
+        for task in (compile_step, compile_others):
+            pool.submit(task)
         pool.shutdown(wait=False)
 
 

@@ -70,7 +70,7 @@ class Steps:
         self._training = nnx.graphdef(model)
         self.start = jax.jit(self._start)
         self.update = jax.jit(self._update, donate_argnums=0)
-        self._lock = threading.RLock()
+        self._lock, self._start_lock = threading.Lock(), threading.Lock()
         self._programs: dict[Placement, Callable[..., Any]] = {}
 
     @functools.cached_property
@@ -79,7 +79,7 @@ class Steps:
 
     def first_state(self, seed: int, mean: np.ndarray, scale: np.ndarray) -> TrainState:
         """Draws the first weights on the CPU, where that compiles sooner."""
-        with self._lock, jax.default_device(host_device()):
+        with self._start_lock, jax.default_device(host_device()):
             return self.start(seed, mean, scale)
 
     def with_pretrained(self, state: TrainState) -> TrainState:

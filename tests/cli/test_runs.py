@@ -9,6 +9,7 @@ from absl import flags as absl_flags
 from csijax.cli.config_flags import define_config_flag, read_config
 from csijax.cli.main import COMMANDS, main
 from csijax.errors import InputError
+from tests import tiny
 
 
 def configured(*argv):
@@ -56,14 +57,14 @@ def test_a_config_can_be_a_file(tmp_path):
         ("--select=label=wlak", "Did you mean 'walk'"),
         ("--select=label=walk", "needs at least two"),
         ("--data=nowhere", "nowhere"),
+        ("--workdir=other", "--workdir is given 2 times"),
         ("stray", "Unexpected argument 'stray'"),
     ],
 )
 def test_bad_input_is_a_message_and_takes_no_folder(tiny_data, tmp_path, flag, message):
+    flags = [flag] if flag.startswith("--config=") else ["--config=imgfi", flag]
     with pytest.raises(SystemExit, match=message):
-        main(
-            ["crossval", f"--data={tiny_data}", f"--workdir={tmp_path}/run", "--config=imgfi", flag]
-        )
+        main(["crossval", f"--data={tiny_data}", f"--workdir={tmp_path}/run", *flags])
     assert not (tmp_path / "run").exists()
 
 
@@ -78,6 +79,17 @@ def test_train_runs_in_a_relative_folder_and_labels_its_score(tiny_data, tmp_pat
     assert list(results["per_class"]) == ["walk", "wave"]
     for left in ("run/report.html", "run/model"):
         assert left in done.stdout and (tmp_path / left).exists()
+
+
+def test_data_given_twice_is_joined(tiny_captures, tmp_path):
+    flags = [f"--workdir={tmp_path}/run", f"--config={tiny.__file__}"]
+    for person in ("person1", "person2"):
+        pattern = f"{{subject:{person}}}/{{label}}_*"
+        main(["prepare", str(tiny_captures), f"--pattern={pattern}", f"--out={tmp_path / person}"])
+        flags.append(f"--data={tmp_path / person}")
+    main(["crossval", *flags])
+    results = json.loads((tmp_path / "run/results.json").read_text())
+    assert (list(results["per_person"]), results["count"]) == (["person1", "person2"], 18)
 
 
 def test_demo_prints_both_splits_and_recognises_new_people(tmp_path):

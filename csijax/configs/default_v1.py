@@ -1,0 +1,23 @@
+"""The default recipe of csijax 0.1: three small networks on motion features, with no radio repairs.
+
+csijax crossval --data DATA --workdir RUN --config default_v1
+"""
+
+from csijax.config import Config, Optimizer
+from csijax.models.motion_net import MotionNet
+from csijax.signals.augmentation import Augmentation
+from csijax.signals.features import Motion
+
+
+def get_config() -> Config:
+    return Config(
+        examples=Motion(),
+        standardize=True,
+        augmentation=Augmentation(
+            shift=0.06, stretch=0.15, warp=0.03, level_shift=0.5, noise=0.7, channel_dropout=0.05
+        ),
+        model=MotionNet(),
+        optimizer=Optimizer(learning_rate=0.02, schedule="one_cycle", beta2=0.99, weight_decay=0.2),
+        label_smoothing=0.1,
+        batch_size=96,
+    )
