@@ -101,10 +101,12 @@ def motion_by(entries: Sequence[Entry], field: str) -> dict[str, float]:
 def describe_invisible(entries: Sequence[Entry]) -> list[str]:
     """Says in one sentence that no class shows any motion, if that is so."""
     most = max(motion_by(entries, "label").values(), default=_VISIBLE_DECIBELS)
-    if most >= _VISIBLE_DECIBELS:
+    # Unlabelled captures, or the windows of one class, may be still for most of the time.
+    seen = [(entry.quality.motion or 0) >= _VISIBLE_DECIBELS for entry in entries if entry.quality]
+    if most >= _VISIBLE_DECIBELS or np.mean(seen) > 0.1:
         return []
     return [
-        f"No motion is visible in these captures (at most {most:.0f} dB above the noise, where a "
-        f"movement gives {_VISIBLE_DECIBELS} or more): send from one fixed antenna, put the person "
-        "between it and a receiver a few metres away, and check again before recording more."
+        f"No motion is visible in these captures (at most {round(most)} dB above the noise, where "
+        f"a movement gives {_VISIBLE_DECIBELS} or more): send from one fixed antenna, put the "
+        "person between it and a receiver a few metres away, and check again before recording more."
     ]

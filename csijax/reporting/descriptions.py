@@ -40,7 +40,7 @@ def describe_capture(capture: Capture) -> str:
             if quality := measure_quality([continuous(capture)]):
                 facts.append(("radio faults", ", ".join(quality.faults) or "none"))
                 if quality.motion is not None:
-                    facts.append(("motion", f"{quality.motion:.0f} dB above the noise"))
+                    facts.append(("motion", f"{round(quality.motion)} dB above the noise"))
     facts.append(("left out", describe_counts(capture.dropped) or "nothing"))
     if capture.labels is not None:
         facts.append(("labels", some_of(_distinct(np.unique(capture.labels)), _MAX_VALUES_SHOWN)))

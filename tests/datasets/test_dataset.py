@@ -80,7 +80,7 @@ def test_folds_index_the_callers_arrays_and_test_no_copy():
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        ((signals(), LABELS, PEOPLE), r"from_arrays\(signals, labels, subjects, rate=100\)"),
+        ((signals(), LABELS, PEOPLE), "Give that with `rate=`"),
         ((signals(), LABELS[:5], PEOPLE, 50), r"6 recordings.*label values.*\(5,\)"),
         ((signals(), np.eye(6), PEOPLE, 50), r"\(6, 6\)"),
         ((signals()[0], LABELS, PEOPLE, 50), r"shape \(300, 30\)"),

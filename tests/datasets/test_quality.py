@@ -68,6 +68,12 @@ def test_a_sample_covers_every_class_and_person_and_a_report_repeats_the_verdict
     assert INVISIBLE in str(crossval(data, config=QUICK_RECIPE))
 
 
+def test_a_few_movements_among_still_recordings_are_visible():
+    data = Dataset.from_arrays([capture(4 * (seed < 2), seed) for seed in range(8)], ["any"] * 8)
+    assert motion_by(data.index.entries, "label")["any"] < 4
+    assert not describe_invisible(data.index.entries)
+
+
 def test_an_older_dataset_has_no_verdict():
     data = Dataset(Path(__file__).parents[1] / "stored/1/data")
     assert "quality" not in (data.path / "csijax-dataset.json").read_text()

@@ -1,14 +1,16 @@
 """One recipe under several splits: one row for each, and its gain over the last."""
 
 from collections.abc import Sequence
+from operator import itemgetter
 
+from csijax.datasets.names import grouped
 from csijax.reporting.tables.formats import Table
-from csijax.reporting.tables.sweep import Record, grouped, legend, marked_title, remarks, score_text
+from csijax.reporting.tables.sweep import Record, legend, marked_title, remarks, score_text
 
 
 def inflation_tables(records: Sequence[Record], title: str, notes: Sequence[str]) -> list[Table]:
     """`records` hold each split per example and then per recording. The last split is honest."""
-    by_split = grouped(records, "split")
+    by_split = grouped(records, itemgetter("split"))
     is_cut = any(example["count"] != whole["count"] for example, whole in by_split.values())
     units = ["Per example", "Per recording"] if is_cut else ["Per recording"]
     honest_split, honest = list(by_split.items())[-1]

@@ -2,8 +2,10 @@
 
 import statistics
 from collections.abc import Iterable, Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
+from csijax.datasets.names import grouped
 from csijax.reporting.statements import SIMULATED
 from csijax.reporting.tables.formats import Table
 
@@ -14,19 +16,12 @@ _LEAKY = "†"
 
 def grid_tables(records: Sequence[Record], title: str, notes: Sequence[str]) -> list[Table]:
     """Builds a table for each section. `notes` follow the last."""
-    sections = grouped(records, "section")
+    sections = grouped(records, itemgetter("section"))
     last = list(sections)[-1]
     return [
         _table(cells, ": ".join(filter(None, (title, name))), notes if name == last else ())
         for name, cells in sections.items()
     ]
-
-
-def grouped(records: Iterable[Record], key: str) -> dict[str, list[Record]]:
-    groups: dict[str, list[Record]] = {}
-    for record in records:
-        groups.setdefault(record[key], []).append(record)
-    return groups
 
 
 def score_text(record: Record) -> str:
@@ -70,17 +65,21 @@ def remarks(records: Sequence[Record]) -> list[str]:
     ours = [record for record in records if record["split"]]
     found = _distinct(records, "changes")
     for key in ("remarks", "reason"):
-        for text, cells in grouped(ours, key).items():
-            where = "" if len(cells) == len(ours) else f"{', '.join(grouped(cells, 'column'))}: "
+        for text, cells in grouped(ours, itemgetter(key)).items():
+            where = (
+                ""
+                if len(cells) == len(ours)
+                else f"{', '.join(_distinct(cells, 'column'))}: "
+            )
             found += [where + text] if text else []
     return found + _distinct(records, "note")
 
 
 def _table(records: Sequence[Record], title: str, notes: Sequence[str]) -> Table:
-    rows = grouped(records, "row")
+    rows = grouped(records, itemgetter("row"))
     columns = [("Recipe", "l", list(rows))]
     explained = []
-    for heading, cells in grouped(records, "column").items():
+    for heading, cells in grouped(records, itemgetter("column")).items():
         published = [_published_text(record["published"]) for record in cells]
         if cells[0]["split"] is None:
             columns.append((heading, "r", published))
@@ -130,4 +129,4 @@ def _speed(row: Sequence[Record]) -> str:
 
 
 def _distinct(records: Iterable[Record], key: str) -> list[Any]:
-    return [value for value in grouped(records, key) if value]
+    return [value for value in grouped(records, itemgetter(key)) if value]
