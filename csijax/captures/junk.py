@@ -135,20 +135,25 @@ def _tones_of_export(
 ) -> np.ndarray | None:
     """The columns with the data tones, if these are all the bins and the null ones hold junk.
 
+    That is large or stuck values in some null bins, or faint noise in all of them.
     Columns that are only counted from 0 may ascend or be in FFT order: the junk tells which.
     """
     size = len(subcarriers)
     if size not in DATA_TONES or subcarriers[-1] - subcarriers[0] != size - 1:
         return None
     tones = DATA_TONES[size]
-    best, most = None, 2
+    strongest = np.sort(levels.reshape(-1, _BAND))[:, _BAND // 2].max()
+    faint = ~stuck & (levels < _EMPTY_BELOW / 2 * strongest)
+    best, most = None, (2, np.inf)
     for centre in (size // 2,) if subcarriers[0] < 0 else (size // 2, 0):
         numbers = np.abs((np.arange(size) - centre + size // 2) % size - size // 2)
         null = (numbers > tones[-1]) | (numbers < np.abs(tones).min())
         columns = (tones + centre) % size
         safe = columns[~_is_suspect(tones, size)]
         junk = (stuck & (levels > 0)) | (levels > _HUGE_ABOVE * levels[safe].max())
-        found = int((junk & null).sum())
+        is_noise = (junk | faint)[null].all() and levels[null].any()
+        # Beside empty bands the nulls fit both orders, but the carrier leaks into subcarrier 0.
+        found = junk[null].sum() + 3 * is_noise, levels[centre]
         if found > most and not swamping[safe].any():
             best, most = columns, found
     return best

@@ -17,7 +17,7 @@ class ReadOptions:
 
     Attributes:
         scaled: Intel 5300: return CSI in units of the noise, as the CSI Tool's `get_scaled_csi`.
-        transmitter: The sender's MAC address. Default: the commonest.
+        transmitter: The sender's MAC address, or "any" to keep all. Default: the commonest.
         antennas: The (rx, tx) counts of the packets to keep. Default: the commonest.
         bandwidth: The width in MHz of the packets to keep. Default: the commonest.
         chip: Nexmon: the chip, for firmware that reports an unknown id.
@@ -54,9 +54,7 @@ class ReadOptions:
             raise unknown_name("time unit", self.time_unit, SECONDS_PER_UNIT)
         if self.values is not None and self.values not in _VALUES:
             raise unknown_name("kind of values", self.values, _VALUES)
-        if self.transmitter is not None and not re.fullmatch(
-            r"([0-9a-fA-F]{2}[:-]?){6}", self.transmitter
-        ):
+        if not re.fullmatch(r"any|([0-9a-fA-F]{2}[:-]?){6}", self.transmitter or "any"):
             raise InputError(
                 f"The transmitter {self.transmitter!r} is not a MAC address like 94:d9:b3:80:8c:81."
             )

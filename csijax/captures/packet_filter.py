@@ -54,19 +54,9 @@ class Sieve:
         self, values: np.ndarray, wanted: int | None, noun: str, show: Callable[[int], str] = str
     ) -> int:
         """Keeps the packets whose value is `wanted`, or else the commonest value, and gives it."""
-        wanted = self._chosen.get(noun, wanted)
-        return self.settle(noun, self._keep_one(values, wanted, noun, show))
-
-    def settle(self, noun: str, value: int) -> int:
-        """`value`, unless an earlier stretch of the same stream had another."""
-        return self._chosen.setdefault(noun, value)
-
-    def _keep_one(
-        self, values: np.ndarray, wanted: int | None, noun: str, show: Callable[[int], str]
-    ) -> int:
-        present = values[self.kept]
+        wanted, present = self._chosen.get(noun, wanted), values[self.kept]
         if wanted in (None, int(present[0])) and not np.count_nonzero(present != present[0]):
-            return int(present[0])
+            return self.settle(noun, int(present[0]))
         distinct, counts = np.unique(present, return_counts=True)
         ranking = np.argsort(-counts, kind="stable")
         found = ", ".join(f"{show(int(distinct[i]))} ({counts[i]})" for i in ranking[:8])
@@ -76,12 +66,17 @@ class Sieve:
             raise InputError(f"No packet has the {noun} {show(wanted)}. Choose from: {found}.")
         self.notes.append(f"Kept the {noun} {show(wanted)}. Packets by {noun}: {found}.")
         self.keep(values == wanted, f"other {noun}")
-        return wanted
+        return self.settle(noun, wanted)
+
+    def settle(self, noun: str, value: int) -> int:
+        """`value`, unless an earlier stretch of the same stream had another."""
+        return self._chosen.setdefault(noun, value)
 
     def choose_transmitter(self, addresses: np.ndarray) -> None:
         """`addresses` are MAC addresses as integers, or `NO_ADDRESS`."""
-        text = self._options.transmitter
-        wanted = None if text is None else int(re.sub("[:-]", "", text), 16)
+        if (text := self._options.transmitter) == "any":
+            return
+        wanted = int(re.sub("[:-]", "", text), 16) if text else None
         address = self.choose(addresses, wanted, "transmitter", _show_address)
         self._transmitter = None if address == NO_ADDRESS else _show_address(address)
 

@@ -1,8 +1,10 @@
 """Recognising a file by its content and handing it to its parser."""
 
+import contextlib
 import gzip
 import io
 import os
+import re
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -10,16 +12,26 @@ from typing import Any
 
 import numpy as np
 
-from csijax.captures import text_formats
 from csijax.captures.capture import Capture
-from csijax.captures.formats import arrays, atheros, esp32, feitcsi, intel, nexmon, pcap, picoscenes
+from csijax.captures.formats import (
+    arrays,
+    atheros,
+    feitcsi,
+    intel,
+    json_lines,
+    nexmon,
+    pcap,
+    picoscenes,
+)
+from csijax.captures.formats.esp32 import log, rows, uabc
 from csijax.captures.junk import without_junk
 from csijax.captures.options import MOST_BYTES, ReadOptions, check_option_names
+from csijax.captures.tables import table
 from csijax.captures.text import decode_text
 from csijax.errors import InputError
 
-_Parser = Callable[[bytes, ReadOptions], Capture]
-_SIGNATURES: dict[bytes, _Parser] = {
+Parser = Callable[[bytes, ReadOptions], Capture]
+_SIGNATURES: dict[bytes, Parser] = {
     b"\x93NUMPY": arrays.parse_npy,
     b"PK\x03\x04": arrays.parse_npz,
     b"MATLAB 5.0 MAT": arrays.parse_mat,
@@ -28,6 +40,7 @@ _SIGNATURES: dict[bytes, _Parser] = {
 }
 # Runs of records with no file header. PicoScenes goes first, as it wraps the records of others.
 RECORD_FORMATS = (picoscenes, intel, atheros, feitcsi)
+_TCPDUMP_LINE = re.compile(r" IP \S+ > \S+: UDP|listening on \S+, link-type")
 _GZIP = b"\x1f\x8b\x08"
 # Most files show their kind at once; the longer look gets past damage or boot messages.
 _HEAD_SIZES = (1 << 12, 1 << 18)
@@ -69,7 +82,7 @@ def parse(data: bytes, options: ReadOptions | None = None) -> Capture:
         return without_junk(find_parser(data)(data, options or ReadOptions()))
 
 
-def find_parser(data: bytes) -> _Parser:
+def find_parser(data: bytes) -> Parser:
     """The parser of a file or stream that begins with `data`."""
     for signature, parser in _SIGNATURES.items():
         if data.startswith(signature):
@@ -82,12 +95,30 @@ def find_parser(data: bytes) -> _Parser:
         text = decode_text(head)
         if "\0" not in text and _is_text(text):
             break
-    if _is_text(text) or esp32.recognises(text):
-        return text_formats.parse
+    if _is_text(text) or log.recognises(text):
+        return parse_text
     raise InputError(
         "The format is not recognised. csijax reads Intel 5300, Atheros, Nexmon, ESP32, FeitCSI "
         "and PicoScenes captures, .npy, .npz, .mat, and tables saved as UTF-8 or UTF-16 text."
     )
+
+
+def parse_text(data: bytes, options: ReadOptions) -> Capture:
+    """Reads a text file with the parser that its first lines call for."""
+    text = decode_text(data)
+    head = text[: _HEAD_SIZES[-1]]
+    if json_lines.recognises(head):
+        return json_lines.parse(text, options)
+    # The readers of logs know their tools' columns. With any others, a log is read as a table.
+    for format in (log, uabc) if options.label_column is None else ():
+        if format.recognises(head):
+            with contextlib.suppress(rows.OtherColumnsError):
+                return format.parse(text, options)
+    if _TCPDUMP_LINE.search(head, endpos=_HEAD_SIZES[0]):
+        raise InputError(
+            "This is what tcpdump prints, which holds no CSI. Capture again with `-w FILE`."
+        )
+    return table.parse(text, options)
 
 
 def _decompress(data: bytes) -> bytes:

@@ -14,13 +14,14 @@ from typing import Any
 
 import numpy as np
 
-from csijax.captures import clock, text_formats
+from csijax.captures import clock
 from csijax.captures.capture import Capture
-from csijax.captures.formats import esp32, nexmon, pcap, uabc
+from csijax.captures.formats import nexmon, pcap
+from csijax.captures.formats.esp32 import log, uabc
 from csijax.captures.junk import without_junk
 from csijax.captures.options import StreamOptions, check_option_names
 from csijax.captures.packets import join, stamps, take
-from csijax.captures.reader import RECORD_FORMATS, find_parser
+from csijax.captures.reader import RECORD_FORMATS, find_parser, parse_text
 from csijax.captures.text import decode_text
 from csijax.errors import InputError
 
@@ -147,14 +148,10 @@ def _recognise(head: bytes) -> tuple[_Parser, int, int]:
     if parse in (nexmon.parse, *(format.parse for format in RECORD_FORMATS)):
         header = pcap.header_size(head) if parse is nexmon.parse else 0
         return lambda data, _, options: parse(data, options), header, _BINARY_OVERLAP
-    text = decode_text(head) if parse is text_formats.parse else ""
-    if log := next((format for format in (esp32, uabc) if format.recognises(text)), None):
+    text = decode_text(head) if parse is parse_text else ""
+    if found := next((format for format in (log, uabc) if format.recognises(text)), None):
         mark = 2 * head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return (
-            lambda data, last, options: log.parse(_lines(data, last), options),
-            mark,
-            _TEXT_OVERLAP,
-        )
+        return lambda data, end, given: found.parse(_lines(data, end), given), mark, _TEXT_OVERLAP
     raise InputError(
         "It is not an ESP32 log, a Nexmon pcap (`tcpdump -U -w -`), or the uncompressed output of "
         "another recorder. Give a table or an array as a file, not as a stream."

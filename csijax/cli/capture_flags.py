@@ -19,7 +19,7 @@ _SWITCHES = {
     "legacy": "ESP32: take the 20 MHz legacy field in place of the HT one",
 }
 _TEXT_OPTIONS = {
-    "transmitter": "the MAC address of the sender to keep (default: the commonest)",
+    "transmitter": "the MAC address of the sender to keep, or any (default: the commonest)",
     "antennas": "keep packets with these antenna counts, as RXxTX (default: the commonest)",
     "chip": "Nexmon: the chip, for firmware that reports an unknown id",
     "variable": "the array to take from a .mat or .npz file",

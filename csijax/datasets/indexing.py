@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from csijax.captures.tables.polar import TAKEN_FOR_DECIBELS
 from csijax.captures.timing import ASSUMED_RATE
 from csijax.datasets.duplicates.identical import drop_copies, link_captures
 from csijax.datasets.duplicates.sketches import Sketches
@@ -34,6 +35,7 @@ def make_index(settings: ReadSettings, listing: Listing) -> tuple[Index, Outcome
     if not outcome.entries:
         reasons = describe_unused(unused, limit=5)
         raise InputError("\n".join([f"{settings.name} holds no usable recording.", *reasons]))
+    _check_one_scale(settings, outcome)
     entries = outcome.entries
     if isinstance(settings.source, Arrays) and settings.folder is None:
         entries = sorted(entries, key=lambda entry: int(entry.recording.capture))
@@ -175,6 +177,24 @@ def _check_placed(outcome: Outcome) -> None:
         raise InputError(
             f"{len(outside):,} of the manifest's {len(outcome.placed):,} segments do not fit their "
             f"captures, such as {name}: {reason}.{hint if 'times are seconds' in reason else ''}"
+        )
+
+
+def _check_one_scale(settings: ReadSettings, outcome: Outcome) -> None:
+    """Decibels are told file by file, and a mistake in some files could give their class away."""
+    converted = {path for path, notes in outcome.notes.items() if TAKEN_FOR_DECIBELS in notes}
+    kinds = {entry.kind for entry in outcome.entries if entry.recording.capture in converted}
+    alike = {entry.recording.capture for entry in outcome.entries if entry.kind in kinds}
+    if others := alike - converted:
+        remedy = (
+            "Convert any decibels, and give each recording as a `Capture`, which is taken as it is"
+            if isinstance(settings.source, Arrays)
+            else "Say what all hold with `values='decibels'` or `values='amplitudes'`. If they do "
+            "differ, prepare each kind apart and join the two with `Dataset.concat`"
+        )
+        raise InputError(
+            f"The amplitudes look like decibels in {len(converted):,} recording(s), such as "
+            f"{min(converted)}, but linear in {len(others):,}, such as {min(others)}. {remedy}."
         )
 
 

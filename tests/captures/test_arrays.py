@@ -118,7 +118,9 @@ def test_a_velocity_profile():
 
 def test_files_saved_by_matlab_equal_scipys_reading(real_data):
     path = real_data / "captures/matlab/example_4366c0.mat"
-    np.testing.assert_array_equal(read(path).csi[..., 0, 0], scipy.io.loadmat(path)["csi_buff"])
+    capture, bins = read(path), scipy.io.loadmat(path)["csi_buff"]
+    assert len(capture.subcarriers) == 234
+    np.testing.assert_array_equal(capture.csi[..., 0, 0], bins[:, capture.subcarriers])
     path = min(real_data.glob("widar3-bvp/20181130-VS/**/*.mat"))
     profile = scipy.io.loadmat(path)["velocity_spectrum_ro"].astype(np.float32)
     np.testing.assert_array_equal(read(path).csi[..., 0], profile.transpose(2, 0, 1))

@@ -3,6 +3,7 @@ import dataclasses
 import csiread
 import numpy as np
 import pytest
+import scipy.io
 
 from csijax.captures import Capture, parse, read
 from csijax.captures.junk import DATA_TONES, occupied, without_junk
@@ -40,6 +41,17 @@ def test_an_export_gives_what_the_pcap_gives(real_data, name, bandwidth, order, 
         np.testing.assert_array_equal(clean(export).csi, values(clean(capture).csi))
     kept = occupied(export)
     assert occupied(kept) is kept
+
+
+@pytest.mark.parametrize("chip", ["4358", "4366c0"])
+@pytest.mark.parametrize("shift", [0, 128])
+def test_an_export_with_faint_nulls_gives_what_the_pcap_gives(real_data, chip, shift):
+    capture = read(real_data / f"captures/nexmon/example_{chip}.pcap")
+    bins = scipy.io.loadmat(real_data / f"captures/matlab/example_{chip}.mat")["csi_buff"]
+    export = parse(synthetic.saved(np.save, abs(np.roll(bins, shift, axis=1))))
+    np.testing.assert_array_equal(export.subcarriers, capture.subcarriers)
+    np.testing.assert_array_equal(occupied(export).subcarriers, occupied(capture).subcarriers)
+    np.testing.assert_allclose(export.csi[..., 0, 0], abs(bins[:, capture.subcarriers]), rtol=1e-6)
 
 
 def test_exports_that_were_scaled_or_lack_their_nulls(real_data):

@@ -50,5 +50,10 @@ def test_a_real_picoscenes_capture(real_data):
     # 286 frames have this shape, but five of those come from another sender, 35 dB weaker.
     assert capture.csi.shape == (281, 56, 2, 1)
     assert capture.dropped == {"other transmitter": 12}
+    mixed = read(path, transmitter="any")
+    assert mixed.csi.shape == (286, 56, 2, 1)
+    # Their channel is another one, and would pass for motion.
+    amplitudes = [abs(c.csi) / abs(c.csi).mean((1, 2, 3), keepdims=True) for c in (capture, mixed)]
+    assert amplitudes[1].var(axis=0).mean() > 5 * amplitudes[0].var(axis=0).mean()
     assert capture.csi[0, :3, 0, 0].tolist() == [-112 + 39j, -119 - 22j, -96 - 81j]
     assert capture.times[-1] == pytest.approx(1.2745, abs=1e-4)

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from csijax.captures import parse, read, reader
+from csijax.captures.formats.esp32 import integers
 from csijax.captures.options import MOST_BYTES
-from csijax.captures.tables import integers
 from csijax.captures.text import read_text
 from csijax.errors import InputError
 from tests.captures import synthetic

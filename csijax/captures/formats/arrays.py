@@ -91,7 +91,7 @@ def _unzip(data: bytes) -> dict[str, bytes]:
 def _from_variables(arrays: Mapping[str, np.ndarray], options: ReadOptions, format: str) -> Capture:
     if _VELOCITY in arrays and options.variable in (None, _VELOCITY):
         return _velocity_profile(arrays[_VELOCITY], options, format)
-    return matrix.to_capture(variables.to_table(arrays, options, format), options)
+    return variables.parse(arrays, options, format)
 
 
 def _velocity_profile(array: np.ndarray, options: ReadOptions, format: str) -> Capture:
@@ -104,6 +104,6 @@ def _velocity_profile(array: np.ndarray, options: ReadOptions, format: str) -> C
         )
     frames = np.moveaxis(array.real, 2, 0)[..., None].astype(np.float32, order="C")
     sieve = Sieve(len(frames), options)
-    sieve.keep(matrix.finite_rows(frames), "not finite")
+    sieve.keep(np.asarray(np.isfinite(frames).all(axis=(1, 2, 3))), "not finite")
     bins = np.arange(_VELOCITY_BINS)
     return sieve.capture(frames[sieve.kept], bins, format, quantity="velocity", rate=_VELOCITY_RATE)

@@ -55,7 +55,8 @@ def parse(data: bytes, options: ReadOptions) -> Capture:
 
     starts = records.search(data, has_shape, reach=9) - _RX_OFFSET
     headers = records.gather(data, starts, HEADER)
-    found = _size_fits(headers)
+    values = headers["tones"].astype(np.intp) * headers["rx"] * headers["tx"]
+    found = (values > 0) & (headers["payload_bytes"] == 4 * values)
     starts, headers = starts[found], headers[found]
 
     def resembles_header(positions: np.ndarray) -> np.ndarray:
@@ -63,14 +64,8 @@ def parse(data: bytes, options: ReadOptions) -> Capture:
         usual = np.isin(others["payload_bytes"], headers["payload_bytes"])
         return usual | np.isin(others["tones"], headers["tones"]) | (positions > len(data) - 4)
 
-    sieve = records.sieve_whole(
-        starts,
-        starts + _HEADER_BYTES + headers["payload_bytes"],
-        (0, len(data)),
-        options,
-        record_size=np.zeros_like,
-        resembles_header=resembles_header,
-    )
+    ends = starts + _HEADER_BYTES + headers["payload_bytes"]
+    sieve = records.sieve_whole(starts, ends, (0, len(data)), options, resembles_header)
     sieve.choose_transmitter(records.addresses(data, starts + _SENDER_OFFSET))
     bandwidth = sieve.choose_bandwidth(20 << (headers["rate"] >> _WIDTH_SHIFT & 7))
     tones = sieve.choose(headers["tones"], None, "subcarrier count")
@@ -103,8 +98,3 @@ def unpack(data: bytes, payloads: np.ndarray, tones: int, rx: int, tx: int) -> n
         words = records.gather_rows(data, payloads[block], 4 * rx * tx * tones).view("<u4")
         csi[block].view(np.float32)[...] = words.take(order, axis=1, mode="wrap").view("<i2")
     return csi.reshape(len(csi), -1, rx, tx)
-
-
-def _size_fits(headers: np.ndarray) -> np.ndarray:
-    values = headers["tones"].astype(np.intp) * headers["rx"] * headers["tx"]
-    return (values > 0) & (headers["payload_bytes"] == 4 * values)

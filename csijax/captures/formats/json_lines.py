@@ -1,7 +1,6 @@
 """One JSON object for each packet, a line each or in a list, as RuView and many loggers write."""
 
 import collections
-import dataclasses
 import json
 import re
 from collections.abc import Iterator
@@ -11,7 +10,7 @@ import numpy as np
 
 from csijax.captures.capture import Capture
 from csijax.captures.options import ReadOptions
-from csijax.captures.tables import columns, matrix, table, variables
+from csijax.captures.tables import columns, table, variables
 from csijax.captures.tables.dialect import ENCODED
 from csijax.errors import InputError
 
@@ -50,22 +49,16 @@ def parse(text: str, options: ReadOptions) -> Capture:
     records = [r for r in records if r.get("", 0) is None or all(key in r for key in keys)]
     if len(records) == 1:  # one object that holds whole arrays
         arrays = {name: variables.to_array(value) for name, value in records[0].items()}
-        return matrix.to_capture(variables.to_table(arrays, options, "json"), options)
+        return variables.parse(arrays, options, "json")
 
     arrays = {
         key: variables.stack([record.get(key) for record in records], options) for key in keys
     }
-    example = next(
-        record for record in records[len(records) // 2 :: -1] + records if keys[0] in record
-    )
-    for name in [name for name, value in example.items() if not isinstance(value, list)][
-        :_MOST_KEYS
-    ]:
+    whole = [record for record in records if keys[0] in record]
+    names = [name for name, value in whole[len(whole) // 2].items() if not isinstance(value, list)]
+    for name in names[:_MOST_KEYS]:
         arrays.setdefault(name, np.array([str(record.get(name, ""))[:200] for record in records]))
-    found = variables.to_table(arrays, options, "json")
-    found = dataclasses.replace(found, time_axis=0, damage="cut or not finite")
-    # Each list is all CSI, so none of its places is judged as a column.
-    return matrix.to_capture(found, dataclasses.replace(options, columns=options.columns or ":"))
+    return variables.parse(arrays, options, "json", is_listed=True)
 
 
 def _load_line(line: str) -> Any:

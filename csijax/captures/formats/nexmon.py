@@ -39,21 +39,22 @@ _TOP_BIT = 10  # to which Nexmon's own reader scales each packet of floats
 
 
 def parse(data: bytes, options: ReadOptions) -> Capture:
-    packets = pcap.find_datagrams(data, *_find_payloads(data), options)
-    sieve = packets.sieve
-    headers = records.gather(data, packets.positions, _HEADER)
-    is_short = packets.sizes % 256 < _HEADER.itemsize
+    positions, sizes = _find_payloads(data)
+    found, seconds, sieve = pcap.find_datagrams(data, positions, sizes, options)
+    positions, sizes = positions[found], sizes[found]
+    headers = records.gather(data, positions, _HEADER)
+    is_short = sizes % 256 < _HEADER.itemsize
     if is_short.any():
         headers[is_short] = 0
         headers["chip"][is_short] = 0x0001
-    payloads = packets.positions + np.where(is_short, _SHORT_HEADER_BYTES, _HEADER.itemsize)
-    sieve.choose_transmitter(records.addresses(data, packets.positions + 4))
-    bandwidth = sieve.choose_bandwidth(packets.sizes // 256 * 20)
+    payloads = positions + np.where(is_short, _SHORT_HEADER_BYTES, _HEADER.itemsize)
+    sieve.choose_transmitter(records.addresses(data, positions + 4))
+    bandwidth = sieve.choose_bandwidth(sizes // 256 * 20)
     sieve.choose(headers["channel"], None, "chanspec", hex)
     packing = _packing(sieve.choose(headers["chip"], None, "chip id", hex), options)
 
-    frames = _assemble_frames(headers, packets.seconds, sieve)
-    sieve.set_clock(packets.seconds)
+    frames = _assemble_frames(headers, seconds, sieve)
+    sieve.set_clock(seconds)
     frames = frames[sieve.kept[frames.min(axis=(1, 2))]]
 
     bins = 64 * bandwidth // 20

@@ -1,6 +1,5 @@
 """Finding UDP payloads in pcap and pcapng files."""
 
-import dataclasses
 import functools
 import struct
 from collections.abc import Iterator
@@ -40,23 +39,16 @@ _RESOLUTION_OPTION = 9
 _MOST_LEADING_BLOCKS = 256
 
 
-@dataclasses.dataclass(frozen=True)
-class Datagrams:
-    """Where each payload begins, its size, when it arrived, and which packets are whole."""
-
-    positions: np.ndarray
-    sizes: np.ndarray
-    seconds: np.ndarray
-    sieve: Sieve
+# Which of the candidates are payloads, when each of those arrived, and a sieve over them.
+_Found = tuple[np.ndarray, np.ndarray, Sieve]
 
 
 def find_datagrams(
     data: bytes, positions: np.ndarray, sizes: np.ndarray, options: ReadOptions
-) -> Datagrams:
+) -> _Found:
     """Of some places that look like UDP payloads of these sizes, those that a record encloses."""
-    return (_from_pcapng if data.startswith(_SECTION) else _from_pcap)(
-        data, positions, sizes, options
-    )
+    find = _from_pcapng if data.startswith(_SECTION) else _from_pcap
+    return find(data, positions, sizes, options)
 
 
 def header_size(data: bytes) -> int:
@@ -68,7 +60,7 @@ def header_size(data: bytes) -> int:
 
 def _from_pcap(
     data: bytes, positions: np.ndarray, sizes: np.ndarray, options: ReadOptions
-) -> Datagrams:
+) -> _Found:
     order, tick = _CLASSIC[data[:4]]
     layout = _CLASSIC_RECORD.newbyteorder(order)
     link = _link_header_bytes(int(records.gather(data, np.array([20]), f"{order}u4")[0]) & 0xFFFF)
@@ -89,21 +81,14 @@ def _from_pcap(
         cut = at > len(data) - layout.itemsize
         return (others["saved"] == usual) | (others["sent"] == usual) | cut
 
-    sieve = records.sieve_whole(
-        starts,
-        starts + layout.itemsize + headers["saved"],
-        (_CLASSIC_HEADER_BYTES, len(data)),
-        options,
-        record_size=record_size,
-        resembles_header=resembles_header,
-    )
-    seconds = headers["seconds"] + headers["ticks"] * tick
-    return Datagrams(positions[found], sizes[found], seconds, sieve)
+    ends, span = starts + layout.itemsize + headers["saved"], (_CLASSIC_HEADER_BYTES, len(data))
+    sieve = records.sieve_whole(starts, ends, span, options, resembles_header, record_size)
+    return found, headers["seconds"] + headers["ticks"] * tick, sieve
 
 
 def _from_pcapng(
     data: bytes, positions: np.ndarray, sizes: np.ndarray, options: ReadOptions
-) -> Datagrams:
+) -> _Found:
     order = _pcapng_order(data)
     layout = _PACKET_BLOCK.newbyteorder(order)
     starts = np.full(len(positions), -1)
@@ -118,23 +103,19 @@ def _from_pcapng(
         here &= (blocks["interface"] < len(interfaces)) & (guesses >= 0)
         starts[here] = guesses[here]
         ticks[here] = np.take([tick for _, tick in interfaces], blocks["interface"][here])
-    found = starts >= 0
-    starts = starts[found]
-    blocks = records.gather(data, starts, layout)
-
     # A block repeats its size at its end, so it can be checked without its neighbours.
     block_size = functools.partial(_block_size, data, order)
-    whole = block_size(starts) >= layout.itemsize + blocks["saved"] + 4
+    blocks = records.gather(data, starts, layout)
+    found = (starts >= 0) & (block_size(starts) >= layout.itemsize + blocks["saved"] + 4)
     sieve = records.sieve_whole(
-        starts[whole],
-        (starts + blocks["size"])[whole],
+        starts[found],
+        (starts + blocks["size"])[found],
         (0, len(data)),
         options,
         record_size=block_size,
         resembles_header=lambda at: block_size(at) == 0,
     )
-    seconds = (blocks["high"] * 2.0**32 + blocks["low"]) * ticks[found]
-    return Datagrams(positions[found][whole], sizes[found][whole], seconds[whole], sieve)
+    return found, ((blocks["high"] * 2.0**32 + blocks["low"]) * ticks)[found], sieve
 
 
 def _block_size(data: bytes, order: str, starts: np.ndarray) -> np.ndarray:

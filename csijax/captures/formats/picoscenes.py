@@ -52,14 +52,12 @@ def recognises(head: bytes) -> bool:
 
 def parse(data: bytes, options: ReadOptions) -> Capture:
     starts, ends, received, (segments, basics, extras) = _find(data)
-    sieve = records.sieve_whole(
-        starts,
-        ends,
-        (0, len(data)),
-        options,
-        record_size=np.zeros_like,
-        resembles_header=lambda positions: _resembles_header(data, positions),
-    )
+
+    def resembles_header(positions: np.ndarray) -> np.ndarray:
+        octets = records.gather(data, positions + 4, "V4").view(np.uint8).reshape(-1, 4)
+        return ((octets == list(_MAGIC)).sum(axis=1) >= 3) | (positions > len(data) - 8)
+
+    sieve = records.sieve_whole(starts, ends, (0, len(data)), options, resembles_header)
     sieve.keep(segments > 0, "no CSI")
     version = sieve.choose(records.gather(data, segments - 2, "<u2"), None, "segment version")
     if version not in _CSI_HEADERS:
@@ -117,11 +115,6 @@ def _find(data: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[np.ndar
     found[1:] &= ends[1:] > np.maximum.accumulate(ends * is_followed)[:-1]
     received += 4 * is_second
     return starts[found], ends[found], received[found], [each[found] for each in contents]
-
-
-def _resembles_header(data: bytes, positions: np.ndarray) -> np.ndarray:
-    octets = records.gather(data, positions + 4, "V4").view(np.uint8).reshape(-1, 4)
-    return ((octets == list(_MAGIC)).sum(axis=1) >= 3) | (positions > len(data) - 8)
 
 
 def _walk(

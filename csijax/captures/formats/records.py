@@ -76,9 +76,8 @@ def sieve_whole(
     ends: np.ndarray,
     span: tuple[int, int],
     options: ReadOptions,
-    *,
-    record_size: Positions,
     resembles_header: Positions,
+    record_size: Positions = np.zeros_like,
 ) -> Sieve:
     """A sieve over the records that were found, holding those that are whole.
 
@@ -90,8 +89,8 @@ def sieve_whole(
         ends: Where each says that it ends.
         span: Where the first record should begin and the last should end.
         options: For the sieve.
-        record_size: The size that a record of any kind at each position claims; 0 if implausible.
         resembles_header: Whether a damaged or cut CSI record begins at each position.
+        record_size: The size that a record of any kind at each position claims; 0 if implausible.
     """
     sieve = Sieve(len(starts), options)
     # The start of the file counts as the end of a record, to find damage before the first one.

@@ -9,16 +9,9 @@ _USUAL_WIDTHS = {
     for streams in (1, 2, 3, 4, 6, 8, 9)
 }
 _SAMPLE_ROWS = 128
-_FEWEST_ROWS = 4
+_FEWEST_STEPS = 3
 _MOST_CUT = 8  # columns at each end that may be left out only for differing from the rest
-_MOST_EXTRA = 32  # other columns around a buffer that is found by its null subcarriers
-# The null bins of each size of FFT, in ascending order and in FFT order.
-_NULL_BINS = [
-    np.roll((offsets < first) | (offsets > last), shift)
-    for half, first, last in ((32, 1, 26), (32, 1, 28), (64, 2, 58), (128, 2, 122))
-    for offsets in [np.abs(np.arange(-half, half))]
-    for shift in (0, half)
-]
+MOST_EXTRA = 32  # other columns around a buffer that is found by its null subcarriers
 
 
 def is_usual(width: int) -> bool:
@@ -33,6 +26,7 @@ def sample(table: np.ndarray) -> np.ndarray:
     """
     rows = np.arange(0, len(table) - 1, max(1, len(table) // _SAMPLE_ROWS))
     pairs = table[np.stack([rows, rows + 1])] if len(rows) else table[None][[0, 0]]
+    pairs = pairs.reshape(*pairs.shape[:2], -1)
     gaps = np.isnan(pairs).sum(axis=2)
     sound = ((gaps == np.bincount(gaps.ravel()).argmax()) & pairs.any(axis=2)).all(axis=0)
     return (pairs[:, sound] if sound.any() else pairs).astype(np.result_type(table, float))
@@ -48,43 +42,31 @@ def csi_columns(rows: np.ndarray, by_distance: bool = True) -> np.ndarray:
         rows: The sample.
         by_distance: Also leave out end columns that only lie far from their neighbours.
     """
-    width = rows.shape[2]
-    if width < 2 or rows.shape[1] < _FEWEST_ROWS - 1:
-        return np.arange(width)
+    if rows.shape[2] < 2 or rows.shape[1] < _FEWEST_STEPS:
+        return np.arange(rows.shape[2])
     rows = np.where(np.isfinite(rows), rows, 0)
-    # A whole FFT stays whole, as its null bins later tell the subcarriers' numbers.
-    if width >= 64:
-        levels = _trimmed_mean(np.abs(rows[0]))
-        if found := find_window(steady(rows) | (levels > 3 * _upper_quartile(levels)), _NULL_BINS):
-            return found[1] + np.arange(len(_NULL_BINS[found[0]]))
-    kept = np.flatnonzero(~_unlike_csi(rows))
+    if (bins := _whole_fft(rows)) is not None:
+        return bins
+    is_foreign, is_doubtful = _unlike_csi(rows)
+    kept = np.flatnonzero(~is_foreign)
     if not len(kept):
         return kept
-    span = np.arange(kept[0], kept[-1] + 1)
-    if width % 64 == 0 and (len(kept) < len(span) or not is_usual(len(span))):
-        return np.arange(width)
-    if is_usual(len(span)):
-        kept = span
-    by_distance = by_distance and len(kept) % 64 != 0
-    return kept[_without_distant_ends(rows[0][:, kept])] if by_distance else kept
+    # Null subcarriers give no label away, so they stay where they make up a usual width.
+    zeros = np.flatnonzero(~rows.any(axis=(0, 1)))
+    for nulls in zeros[(kept[0] < zeros) & (zeros < kept[-1])], zeros:
+        if is_usual(len(with_nulls := np.union1d(kept, nulls))):
+            kept = with_nulls
+            break
+    if by_distance and len(kept) % 64:
+        kept = kept[_without_distant_ends(rows[0][:, kept], is_doubtful[kept])]
+    return kept if is_usual(len(kept)) else kept[~is_doubtful[kept]]
 
 
 def steady(rows: np.ndarray) -> np.ndarray:
     """Which columns of a `sample` change far less often than the others."""
     changes = (rows[0] != rows[1]).mean(axis=0)
-    return np.asarray(changes < _upper_quartile(changes) / 10)
-
-
-def find_window(is_null: np.ndarray, templates: list[np.ndarray]) -> tuple[int, int] | None:
-    """Which template of null columns `is_null` contains and at what offset, if any fits well."""
-    best, best_score = None, 0
-    for index, nulls in enumerate(templates):
-        if 0 <= len(is_null) - len(nulls) <= _MOST_EXTRA:
-            windows = np.lib.stride_tricks.sliding_window_view(is_null, len(nulls))
-            scores = nulls.sum() - 2 * (windows != nulls).sum(axis=1)
-            if scores.max() > best_score:
-                best, best_score = (index, int(scores.argmax())), scores.max()
-    return best
+    # In a few rows, a weak subcarrier can repeat itself by chance.
+    return np.asarray(changes < _upper_quartile(changes) / (4 if rows.shape[1] > 60 else 10))
 
 
 def distances(values: np.ndarray, lag: int = 1) -> np.ndarray:
@@ -97,55 +79,98 @@ def _trimmed_mean(values: np.ndarray) -> np.ndarray:
     return np.asarray(np.sort(values, axis=0)[: len(values) - (len(values) + 8) // 10].mean(axis=0))
 
 
+def _standardised(values: np.ndarray) -> np.ndarray:
+    return np.asarray((values - values.mean(axis=0)) / (values.std(axis=0) + 1e-30))
+
+
 def _upper_quartile(values: np.ndarray) -> float:
     """What is typical of the subcarriers, even if they are only a third of the columns."""
     return float(np.sort(values)[3 * len(values) // 4]) if len(values) else 0.0
 
 
-def _unlike_csi(rows: np.ndarray) -> np.ndarray:
-    """Which columns hold still (a label), only rise (a clock) or are whole among fractions."""
+def _whole_fft(rows: np.ndarray) -> np.ndarray | None:
+    """The columns with all the bins of one or more FFTs. Their nulls later tell their numbers.
+
+    In either order, null bins lie near the multiples of 32 and mirror each other.
+    """
+    extra = rows.shape[2] % 64
+    bins = np.arange(rows.shape[2] - extra)
+    if not len(bins) or extra > MOST_EXTRA:
+        return None
+    levels, is_steady = _trimmed_mean(np.abs(rows[0])), steady(rows)
+    is_null = is_steady | (levels > 3 * _upper_quartile(levels))
+    windows = np.arange(extra + 1)[:, None] + bins
+    mirrored = is_null[windows] & is_null[windows[:, -bins]]
+    may_be_null = (bins + 5) % 32 <= 10
+    is_zero = levels[windows] == 0
+    is_label = is_steady[windows] & ~may_be_null & ~(mirrored & is_zero)
+    # Where the nulls are zeros, as an ESP32's are, only the first two bins can hold junk.
+    is_stuck = is_steady[windows] & ~is_zero & (bins > 1)
+    is_label |= is_stuck & (is_zero.sum(axis=1) > 3 * is_stuck.sum(axis=1))[:, None]
+    scores = (mirrored & may_be_null).sum(axis=1) * ~is_label.any(axis=1)
+    return windows[scores.argmax()] if scores.max() > 2 else None
+
+
+def _unlike_csi(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which columns are surely no subcarriers, and which others hold still.
+
+    A label holds still, a clock only rises, and RSSI is whole among fractions.
+    """
+    is_steady, values = steady(rows), rows[0]
     if np.iscomplexobj(rows):
-        return ~np.asarray(rows.imag.any(axis=(0, 1))) & rows.imag.any()
-    steps = rows[1] - rows[0]
-    falls = (steps < 0).mean(axis=0)
-    is_even = np.ptp(steps, axis=0) <= 1e-3 * steps.max(axis=0)
-    rises = (falls <= 0.02) & steps.any(axis=0) & (is_even | (len(steps) >= 20))
-    fractions = (rows[0] != np.round(rows[0])).mean(axis=0)
-    is_fine = _upper_quartile(fractions) > 0.7
-    unlike = steady(rows) | (rises & (_upper_quartile(falls) > 0.15)) | (is_fine & (fractions == 0))
-    if unlike.any() and not is_fine and is_usual(len(unlike)):
+        is_foreign = ~rows.imag.any(axis=(0, 1)) & rows.imag.any()
+    else:
+        steps = rows[1] - values
+        falls = (steps < 0).mean(axis=0)
+        is_even = np.ptp(steps, axis=0) <= 1e-3 * steps.max(axis=0)
+        rises = (falls <= 0.02) & ~is_steady & steps.any(axis=0) & (is_even | (len(steps) >= 20))
+        is_foreign = rises & (_upper_quartile(falls) > 0.15)
+    fractions = (values != np.round(values)).mean(axis=0)
+    if _upper_quartile(fractions) > 0.7:
+        is_foreign |= is_steady | (fractions == 0)
+    elif np.mean(values != rows[1]) > 0.5:
+        is_foreign |= is_steady
+    else:
         # Rounded amplitudes of a quiet room can hold still too, but stay near their neighbours.
-        gaps = distances(rows[0])
-        is_far = np.maximum(np.r_[0, gaps], np.r_[gaps, 0]) > 4 * _upper_quartile(gaps)
-        unlike &= is_far | (~steps.any(axis=0) & (_upper_quartile(falls) > 0.3))
-    return np.asarray(unlike)
+        gaps = distances(values)
+        nearest = np.minimum(np.r_[np.inf, gaps], np.r_[gaps, np.inf])
+        is_foreign |= is_steady & (nearest > 4 * _upper_quartile(gaps))
+    return is_foreign, is_steady & ~is_foreign
 
 
-def _without_distant_ends(values: np.ndarray) -> slice:
+def _without_distant_ends(values: np.ndarray, is_doubtful: np.ndarray) -> slice:
     """The columns between those at the ends that do not continue the channel's curve."""
     width = values.shape[1]
     reach = min(_MOST_CUT, width // 4)
     if not reach:
         return slice(None)
+
+    def cuts(is_break: np.ndarray) -> list[tuple[int, int]]:
+        """Where the CSI may start and stop: at the ends, or at a break within reach of them."""
+        breaks = np.flatnonzero(is_break) + 1
+        starts, stops = [0, *breaks[breaks <= reach]], [*breaks[breaks >= width - reach], width]
+        return sorted(((a, b) for a in starts for b in stops), key=lambda cut: cut[0] - cut[1])
+
     values = np.abs(values) if np.iscomplexobj(values) else values
     gaps = distances(values)
-    is_break = gaps > max(10 * _upper_quartile(gaps), 2 * _upper_quartile(np.abs(values).mean(0)))
-    starts, stops = _cuts(is_break, reach)
-    start, stop = max(starts), min(stops)
+    values = values[np.abs(values).max(axis=1) <= 100 * np.median(np.abs(values).max(axis=1))]
+    scores = _standardised(values)
+    courses = distances(scores)
+    is_clear = gaps > max(10 * _upper_quartile(gaps), 2 * _upper_quartile(np.abs(values).mean(0)))
+    # A mean or a sum of the subcarriers follows their total far more closely than any of them.
+    errors = _trimmed_mean(np.abs(scores - _standardised(values.sum(axis=1, keepdims=True))))
+    is_clear[[0, -1]] |= (errors < np.sort(errors)[2] / 10)[[0, -1]] & (len(values) >= 20)
+    start, stop = cuts(is_clear)[-1]
     # A lesser break, in level or in course over time, counts only if it leaves a usual width. If
-    # the width is usual already, as 51 subcarriers and one more are, it must be clear in both.
-    courses = distances((values - values.mean(axis=0)) / (values.std(axis=0) + 1e-30))
+    # the width is usual already, as 51 subcarriers and one more are, it must show in both.
     if is_usual(stop - start):
         is_break = (gaps > 5 * _upper_quartile(gaps)) & (courses > 3 * _upper_quartile(courses))
     else:
-        is_break |= (gaps > 3 * np.median(gaps)) | (courses > 2.5 * np.median(courses))
-    starts, stops = _cuts(is_break, reach)
-    cuts = [(a, b) for a in {start, *starts} for b in {stop, *stops} if start <= a and b <= stop]
-    fitting = [(a, b) for a, b in cuts if is_usual(b - a) and b - a < stop - start]
-    return slice(*max(fitting, key=lambda ends: ends[1] - ends[0], default=(start, stop)))
-
-
-def _cuts(is_break: np.ndarray, reach: int) -> tuple[list[int], list[int]]:
-    """Where the CSI may start and stop: at the ends, or at a break within `reach` of them."""
-    width, breaks = len(is_break) + 1, np.flatnonzero(is_break) + 1
-    return [0, *breaks[breaks <= reach]], [width, *breaks[breaks >= width - reach]]
+        is_break = (gaps > 3 * np.median(gaps)) | (courses > 2.5 * np.median(courses))
+        is_break |= is_doubtful[1:] | is_doubtful[:-1]
+    inner = [(a, b) for a, b in cuts(is_clear | is_break) if start <= a and b <= stop]
+    fitting = [(a, b) for a, b in inner[1:] if is_usual(b - a)]
+    # Of equal widths, take the one that leaves the largest jumps outside.
+    jumps = gaps / (gaps.mean() + 1e-30) + courses / (courses.mean() + 1e-30)
+    best = min(fitting, key=lambda c: (c[0] - c[1], jumps[c[0] : c[1] - 1].sum()), default=None)
+    return slice(*best or (start, stop))

@@ -51,8 +51,18 @@ def key(name: object) -> str:
     return str(name).strip().casefold()
 
 
+def unique_names(header: Sequence[str]) -> list[str]:
+    """A name for each column: its position, if it has none or shares one."""
+    counts = collections.Counter(map(key, header))
+    return [name if name and counts[key(name)] == 1 else str(i) for i, name in enumerate(header)]
+
+
 def select(
-    table: np.ndarray, names: Sequence[str], reserved: Collection[int], options: ReadOptions
+    table: np.ndarray,
+    names: Sequence[str],
+    reserved: Collection[int],
+    options: ReadOptions,
+    is_listed: bool,
 ) -> Selection:
     """Chooses the CSI among the columns of `table`, in which anything but a number is NaN.
 
@@ -61,6 +71,7 @@ def select(
         names: One for each column, empty where there is none.
         reserved: The columns that the user has given another role.
         options: The user's choices.
+        is_listed: Whether the file calls all the columns CSI, by putting them in one list.
     """
     keys = list(map(key, names))
     if options.columns is not None:
@@ -73,16 +84,16 @@ def select(
         return named
     chosen = np.array(named.positions, int)
     rows = rows[..., chosen]
-    is_named_csi = is_series and names_subcarriers([keys[chosen[0]]])
+    is_named_csi = is_listed or (is_series and names_subcarriers([keys[chosen[0]]]))
     if pairs.are_raw(rows, options):
-        return named if is_named_csi else Selection(chosen[pairs.locate(rows)].tolist())
+        return Selection(chosen[pairs.locate(rows, is_named_csi)].tolist())
     chosen = chosen[behaviour.csi_columns(rows, by_distance=not is_named_csi)]
     # A radio's header fields without its CSI are few, or mostly constant.
     is_few = len(chosen) < FEWEST_SUBCARRIERS and 2 * len(chosen) < len(keys)
     moves = np.asarray((rows != rows[0, 0]).any(axis=(0, 1)))
     is_still = 0 < 2 * moves.sum() < len(moves) and 2 * moves.sum() < len(chosen)
     is_doubtful = is_few or (is_still and not behaviour.is_usual(len(chosen)))
-    if not len(chosen) or (is_doubtful and not is_series):
+    if not len(chosen) or (is_doubtful and not is_series and not is_listed):
         raise InputError(
             f"It is doubtful that it holds CSI: only {len(chosen)} of its {len(keys)} columns may "
             "be subcarriers"

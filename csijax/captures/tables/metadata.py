@@ -49,13 +49,12 @@ def labels(field: np.ndarray) -> np.ndarray:
 
 def choose_link(fields: Fields, sieve: Sieve, options: ReadOptions) -> None:
     """Keeps the packets of one receiving node and one transmitter, where columns name them."""
-    for name in filter(_NODE.fullmatch, map(columns.key, fields)):
-        nodes = np.nan_to_num(numbers(named(fields, name)), nan=-1, posinf=-1, neginf=-1)
-        distinct, counts = np.unique(nodes := nodes.astype(int), return_counts=True)
+    if name := next((name for name in fields if _NODE.fullmatch(columns.key(name))), None):
+        nodes = np.nan_to_num(numbers(fields[name]), nan=-1, posinf=-1, neginf=-1).astype(int)
+        distinct, counts = np.unique(nodes, return_counts=True)
         # Nodes send about equally often, so the commonest would change from file to file.
         first = int(distinct[counts >= counts.max() / 4][0])
         sieve.choose(nodes, first if options.node is None else options.node, "node")
-        break
     texts = [name for name, field in fields.items() if field.dtype.kind == "U"]
     senders = [name for name in texts if SENDER.search(columns.key(name))]
     senders += [name for name in texts if ADDRESS.fullmatch(fields[name][len(sieve.kept) // 2])]
@@ -67,9 +66,12 @@ def choose_link(fields: Fields, sieve: Sieve, options: ReadOptions) -> None:
         )
 
 
-def named(fields: Fields, name: str | int) -> np.ndarray:
-    """The field of this name in any letter case."""
-    return next(field for other, field in fields.items() if columns.key(other) == columns.key(name))
+def first_word_invalid(fields: Fields) -> bool:
+    """What an ESP32's own columns say. ESP32-CSI-Tool, known by its roles, has no such flag."""
+    for name, field in fields.items():
+        if columns.key(name).startswith("first_word"):
+            return bool((numbers(field) > 0).any())
+    return any(str(field[0]).upper() in ("AP", "STA", "PASSIVE") for field in fields.values())
 
 
 def find_time(fields: Fields, kept: np.ndarray) -> str | None:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from csijax.captures.formats import esp32_layouts
-from csijax.captures.formats.esp32_layouts import ALL, Layout
+from csijax.captures.formats.esp32 import integers
+from csijax.captures.formats.esp32.layouts import ALL, BARE, TWELVE_BIT, Layout
 from csijax.captures.options import ReadOptions
 from csijax.captures.packet_filter import DAMAGED, Sieve
-from csijax.captures.tables import behaviour, integers
+from csijax.captures.tables import behaviour
 from csijax.errors import InputError
 
 UNKNOWN = -1
@@ -37,24 +37,30 @@ def alternate(values: np.ndarray) -> bool:
     return bool(lag_2 < 0.8 * lag_1)
 
 
-def locate(rows: np.ndarray) -> np.ndarray:
-    """The columns of a sample that hold the buffer, among others such as the radio's header."""
+def locate(rows: np.ndarray, is_named: bool) -> np.ndarray:
+    """The columns of a sample that hold the buffer, among others such as the radio's header.
+
+    If nothing in the values tells and the file calls them CSI (`is_named`), they all do.
+    """
     width = int(np.isfinite(rows[0]).all(axis=0).sum())
-    layouts = [(n, layout) for n, some in esp32_layouts.BARE.items() for layout in some]
-    templates = [~np.isin(np.arange(n) // 2, layout.filled) for n, layout in layouts]
-    if found := behaviour.find_window(behaviour.steady(rows[..., :width]), templates):
-        start, stop = found[1], found[1] + layouts[found[0]][0]
-    else:
-        # Without null subcarriers to go by, the buffer runs between the outermost signed columns.
-        signed = np.flatnonzero((rows[0].min(axis=0) < 0) & (rows[0].max(axis=0) > 0))
-        start, stop = (
-            (0, width) if _is_known(width) or not len(signed) else signed[[0, -1]] + [0, 1]
-        )
-        if not _is_known(stop - start):
+    is_null = behaviour.steady(rows[..., :width])
+    # Without null subcarriers to go by, the buffer runs between the outermost signed columns.
+    signed = np.flatnonzero((rows[0].min(axis=0) < 0) & (rows[0].max(axis=0) > 0))
+    start, stop = (0, width) if _is_known(width) or not len(signed) else signed[[0, -1]] + [0, 1]
+    best = 0
+    for count in (count for count in BARE if 0 <= width - count <= behaviour.MOST_EXTRA):
+        windows = np.lib.stride_tricks.sliding_window_view(is_null, count)
+        for nulls in (~np.isin(np.arange(count) // 2, layout.filled) for layout in BARE[count]):
+            scores = nulls.sum() - 2 * (windows != nulls).sum(axis=1)
+            if scores.max() > best:
+                best, start, stop = scores.max(), scores.argmax(), scores.argmax() + count
+    if not _is_known(stop - start):
+        if not is_named:
             raise InputError(
                 f"It holds real and imaginary parts, but it is unclear which of its {width} "
                 "numeric columns they fill. Give their range with `columns=`."
             )
+        start, stop = 0, width
     return np.arange(start, rows.shape[2] if stop == width else stop)  # longer rows run on
 
 
@@ -63,7 +69,7 @@ def decode(
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """The CSI of every row and its subcarrier numbers, from buffers that are padded with NaN.
 
-    Buffers that are not an ESP32's give (packet, pair) and no numbers.
+    Buffers that are not an ESP32's give no numbers.
     """
     present = np.isfinite(values)
     counts = present.sum(axis=1)
@@ -75,21 +81,21 @@ def decode(
         values.astype(np.float32).ravel(), np.arange(len(values)) * values.shape[1], counts
     )
     found = np.full(len(values), UNKNOWN)
-    for count in set(counts[sieve.kept].tolist()) & set(esp32_layouts.BARE):
+    for count in set(counts[sieve.kept].tolist()) & set(BARE):
         members = np.flatnonzero(sieve.kept & (counts == count))
-        found[members] = identify(buffers, members, esp32_layouts.BARE[count], options)
+        found[members] = identify(buffers, members, BARE[count], options)
     usual = int(np.bincount(counts[sieve.kept]).argmax())
-    if usual not in esp32_layouts.BARE or not _nulls_are_empty(values, found, counts == usual):
+    if usual not in BARE or not _nulls_are_empty(values, found, counts == usual):
         sieve.keep(counts == usual, DAMAGED)
-        return _plain_pairs(values[:, :usual], sieve), None
+        return _plain_pairs(values[:, :usual], sieve)[..., None, None], None
 
     layout = choose_layout(found, sieve)
     # Where the first pair should be a null subcarrier, anything else in it is the invalid word.
     if 0 not in layout.filled and values[sieve.kept, :2].any(axis=1).mean() > 0.5:
         first_word_invalid = True
-    parts, subcarriers = take(buffers, layout, sieve.kept, first_word_invalid)
-    csi = np.zeros((len(values), len(subcarriers), 1, layout.pairs.shape[1]), np.complex64)
-    csi[sieve.kept] = to_complex(parts, subcarriers)
+    kept, subcarriers = take(buffers, layout, sieve.kept, first_word_invalid)
+    csi = np.zeros((len(values), *kept.shape[1:]), np.complex64)
+    csi[sieve.kept] = kept
     sieve.notes.append(f"The values are an ESP32's (imaginary, real) pairs: {layout.name}.")
     return csi, subcarriers
 
@@ -112,7 +118,7 @@ def identify(
     votes = (sizes > 0.05) - np.float32(0.6) + 0.05 * np.minimum(sizes, 1)
     found = indices[np.argmax([votes[:, one.filled].sum(axis=1) for one in candidates], axis=0)]
     if count == _TWELVE_BIT_VALUES:
-        found[_decode_twelve_bits(values, rows, buffers)] = ALL.index(esp32_layouts.TWELVE_BIT)
+        found[_decode_twelve_bits(values, rows, buffers)] = ALL.index(TWELVE_BIT)
     return np.asarray(found)
 
 
@@ -128,19 +134,15 @@ def choose_layout(found: np.ndarray, sieve: Sieve) -> Layout:
 def take(
     buffers: integers.Rows, layout: Layout, kept: np.ndarray, first_word_invalid: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The kept rows' real and imaginary parts in the order of their subcarriers, and those."""
+    """The kept rows' CSI as (packet, subcarrier, 1, tx), and its subcarriers."""
     usable = layout.pairs[:, 0] >= _INVALID_PAIRS * first_word_invalid
-    positions = 2 * layout.pairs[usable, :, None] + [1, 0]
-    return buffers.take(np.flatnonzero(kept), positions.ravel()), layout.subcarriers[usable]
-
-
-def to_complex(parts: np.ndarray, subcarriers: np.ndarray) -> np.ndarray:
-    """(packet, subcarrier, 1, tx) from the results of `take`."""
-    return parts.astype(np.float32).view(np.complex64).reshape(len(parts), len(subcarriers), 1, -1)
+    positions = 2 * layout.pairs[usable, None, :, None] + [1, 0]
+    parts = buffers.take(np.flatnonzero(kept), positions.ravel()).astype(np.float32)
+    return parts.view(np.complex64).reshape(-1, *positions.shape[:3]), layout.subcarriers[usable]
 
 
 def _is_known(values: int) -> bool:
-    return values in esp32_layouts.BARE or (values % 2 == 0 and behaviour.is_usual(values // 2))
+    return values in BARE or (values % 2 == 0 and behaviour.is_usual(values // 2))
 
 
 def _has_both_signs(values: np.ndarray) -> bool:

@@ -5,10 +5,15 @@ import numpy as np
 from csijax.captures.tables import behaviour, columns
 from csijax.errors import InputError
 
+TAKEN_FOR_DECIBELS = (
+    "The amplitudes were converted from decibels. If they are linear already, use "
+    "`values='amplitudes'`."
+)
 # NTU-Fi and MM-Fi save decibels as `CSIamp`.
 _DECIBEL_NAME = columns.words("dbm?|decibels?|csiamp")
 _MOST_DECIBELS = 130
 _NEPERS_PER_DECIBEL = np.log(10) / 20
+_FLATTEST_LINEAR_CHANNEL = 0.07  # the standard deviation over subcarriers, against their mean
 _INTEL_SUBCARRIERS = 30
 
 
@@ -59,14 +64,15 @@ def combine(
         kind: The option `values`.
         notes: Receives what was inferred.
     """
+    if np.iscomplexobj(amplitudes):
+        return amplitudes
     if kind == "decibels" or (kind != "amplitudes" and _are_decibels(amplitudes, phases, name)):
         amplitudes = np.exp(_NEPERS_PER_DECIBEL * amplitudes)
-        remedy = "" if kind else " If they are linear already, use `values='amplitudes'`."
-        notes.append(f"The amplitudes were converted from decibels.{remedy}")
+        notes.append("The amplitudes were converted from decibels." if kind else TAKEN_FOR_DECIBELS)
     if phases is None:
         return amplitudes
     notes.append("Amplitudes and phases were combined into complex values.")
-    turn = _turn(np.nan_to_num(behaviour.sample(phases.reshape(len(phases), -1))[0])) or 2 * np.pi
+    turn = _turn(np.nan_to_num(behaviour.sample(phases)[0])) or 2 * np.pi
     angles = (2 * np.pi / turn * np.where(amplitudes == 0, 0, phases)).astype(np.float32)
     return np.asarray(amplitudes.astype(np.float32) * (np.cos(angles) + 1j * np.sin(angles)))
 
@@ -107,17 +113,20 @@ def _are_apart(rows: np.ndarray, half: int) -> bool:
     return bool(np.abs(second).max() < 8 * np.pi and not together > 0.5)
 
 
+def _by_antenna(values: np.ndarray) -> np.ndarray:
+    """A sample in which the subcarriers of each antenna are neighbours."""
+    return behaviour.sample(np.moveaxis(values, 1, -1))
+
+
 def _are_decibels(amplitudes: np.ndarray, phases: np.ndarray | None, name: str) -> bool:
     """Whether amplitudes are in decibels, by their name, their range or their noise."""
-    # The subcarriers of one antenna must be neighbours.
-    table = np.moveaxis(amplitudes, 1, -1).reshape(len(amplitudes), -1)
-    rows = behaviour.sample(table)
+    rows = _by_antenna(amplitudes)
     values = rows[np.isfinite(rows) & (rows != 0)]
     if not values.size or np.abs(values).max() > _MOST_DECIBELS:
         return False
     if _DECIBEL_NAME.search(columns.key(name)) or np.mean(values < -10) > 0.9:
         return True
-    if phases is not None and _have_level_ends(np.nan_to_num(behaviour.sample(phases)[0])):
+    if phases is not None and _have_level_ends(np.nan_to_num(_by_antenna(phases)[0])):
         return True  # UT-HAR's script, which also takes decibels
     # The power of raw CSI is a whole number: the sum of two squares.
     if np.mean(values != np.round(values)) > 0.5:
@@ -126,9 +135,11 @@ def _are_decibels(amplitudes: np.ndarray, phases: np.ndarray | None, name: str) 
                 return is_decibels
     if _steps_are_whole(10 ** (rows[0, :, :_INTEL_SUBCARRIERS] / 10)):
         return True
-    usable = (np.isfinite(rows) & (rows != 0)).mean(axis=(0, 1)) > 0.8
-    rows = rows[..., usable]
-    return _noise_falls_with_level(rows[:, np.isfinite(rows).all(axis=(0, 2))])
+    rows = rows[..., (np.isfinite(rows) & (rows != 0)).mean(axis=(0, 1)) > 0.8]
+    rows = rows[:, np.isfinite(rows).all(axis=(0, 2))]
+    if min(rows.shape[1:]) < columns.FEWEST_SUBCARRIERS:
+        return False
+    return _noise_falls_with_level(rows[..., ~behaviour.steady(rows)])
 
 
 def _steps_are_whole(power: np.ndarray) -> bool:
@@ -142,26 +153,36 @@ def _steps_are_whole(power: np.ndarray) -> bool:
 
 
 def _noise_falls_with_level(rows: np.ndarray) -> bool:
-    """Receiver noise is alike at any linear amplitude, so in decibels it halves with every 6 dB.
+    """Whether a sample has the noise of decibels, which halves with every 6 dB.
 
-    That must show both among the subcarriers of a packet and over time on each subcarrier.
+    Receiver noise is alike at any linear amplitude. Two of three signs must agree: the noise falls
+    from weak to strong subcarriers; it falls as each one grows stronger, or the spread over the
+    subcarriers does not grow with the gain; and the channel is flatter than linear ones are.
     """
-    if min(rows.shape[1:]) < columns.FEWEST_SUBCARRIERS:
-        return False
-    noise = np.diff(rows[1] - rows[0], 2)
-    if np.median(np.abs(np.diff(noise, 2))) <= 2 * np.median(np.abs(noise)):
-        return False  # a smooth curve, as from a simulation, has no noise to go by
+    changes, levels = rows[1] - rows[0], rows.mean(axis=0)
+    noise = np.diff(changes, 2)
+    is_smooth = np.median(np.abs(np.diff(noise, 2))) <= 2 * np.median(np.abs(noise))
+    if is_smooth or np.mean(changes == 0) > 0.6:
+        return False  # a simulation or coarse rounding leaves no noise to go by
     log_noise = np.log(np.abs(noise) + np.abs(noise).mean() / 10)
-    levels = rows.mean(axis=0)
-    levels = (levels[:, :-2] + levels[:, 1:-1] + levels[:, 2:]) / 3
-    within_packets = levels - levels.mean(axis=1, keepdims=True)
-    over_time = within_packets - within_packets.mean(axis=0)
+    means = levels.mean(axis=1)
+    profiles = levels - means[:, None]
+    smooth = (profiles[:, :-2] + profiles[:, 1:-1] + profiles[:, 2:]) / 3
+    across, error = _slope(smooth, -log_noise / _NEPERS_PER_DECIBEL)
+    over_time, _ = _slope(smooth - smooth.mean(axis=0), -log_noise / _NEPERS_PER_DECIBEL)
+    # A change of gain stretches a linear profile by as much, and only shifts one in decibels.
+    stretches = (changes * profiles).sum(axis=1) / (profiles**2).sum(axis=1)
+    stretch, stretch_error = _slope(changes.mean(axis=1) / means, stretches)
+    is_flat = np.median(profiles.std(axis=1) / np.abs(means)) < _FLATTEST_LINEAR_CHANNEL
     # On linear amplitudes, weak edge subcarriers give a slope of up to one over the mean level.
-    least = max(0.3 * _NEPERS_PER_DECIBEL, 0.9 / max(levels.mean(), 1e-9))
-    # A quiet room leaves little to measure over time, so only the first must be significant.
-    for level, errors in (within_packets, 4), (over_time, 0):
-        energy = np.sum(level**2) + 1e-30
-        slope, error = -np.sum(level * log_noise) / energy, log_noise.std() / np.sqrt(energy)
-        if not max(least, errors * error) < slope < 3 * _NEPERS_PER_DECIBEL:
-            return False
-    return True
+    least = max(0.3, 0.9 / max(means.mean() * _NEPERS_PER_DECIBEL, 1e-9))
+    if max(least, 4 * error) < across < 3:
+        return bool(is_flat or least < over_time < 3 or stretch < -stretch_error)
+    return bool(is_flat and stretch < -4 * stretch_error)
+
+
+def _slope(x: np.ndarray, y: np.ndarray) -> tuple[float, float]:
+    """The slope of `y` against `x` by least squares, and its standard error."""
+    x = x - x.mean()
+    energy = np.sum(x**2) + 1e-30
+    return np.sum(x * y) / energy, y.std() / np.sqrt(energy)

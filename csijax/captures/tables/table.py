@@ -28,7 +28,6 @@ _COMMENT = re.compile(r"^[#%]+ ")
 _ROUND_LIST = re.compile(r"\([-\d\s.,]{50}")
 _LIST_START = re.compile(r"\[[-+\d\s.,;ejnaNul()\[\]]{40}|" + _ROUND_LIST.pattern)
 _BUFFER_NAME = re.compile(r"(raw_?)?(csi|data|iq)(_?(data|raw|values))?")
-_DAMAGE = "cut or not finite"
 
 
 def parse(text: str, options: ReadOptions) -> Capture:
@@ -63,7 +62,7 @@ def parse(text: str, options: ReadOptions) -> Capture:
     ends_in_separator = width > 1 and not "".join(row[-1] for row in rows if row).strip()
     if ends_in_separator and not (header and header[-1]):
         values, header = values[:, :-1], header and header[:-1]
-    table = matrix.Table(values, "table", header=header, cells=cells, damage=_DAMAGE)
+    table = matrix.Table(values, "table", header=header or (), cells=cells)
     return matrix.to_capture(table, options)
 
 
@@ -142,8 +141,7 @@ def _parse_lists(
         row for row in split[:first] if 0 <= width - len(row) <= 2 and not any(map(is_number, row))
     ]
     header = [name.strip() for name in headers[-1]] if headers else []
-    names = [name or str(i) for i, name in enumerate([*header, *[""] * (width - len(header))])]
-    names = [name if names.index(name) == i else str(i) for i, name in enumerate(names)]
+    names = columns.unique_names([*header, *[""] * (width - len(header))])
     # Shorter lines are messages, such as a board prints. A cut row stays, to be counted.
     rows = [
         row if len(row) == width else [""] * width
@@ -163,6 +161,8 @@ def _parse_lists(
         else _strings(list(cells[i]), dialect)
         for i, name in enumerate(names)
     }
+    if not header and width == 1:  # a list that is the whole row may hold other columns too
+        return matrix.to_capture(matrix.Table(arrays["0"], "table"), options)
     # In such a table, all three options count the file's columns and not the values in a list.
     keys = list(map(columns.key, names if header else [""] * width))
     time, label = (
@@ -177,10 +177,7 @@ def _parse_lists(
                 f"The CSI is a list in one cell. Use `columns={names[list_columns[0]]!r}`."
             )
         options = dataclasses.replace(options, columns=None, variable=names[chosen[0]])
-    if header or width > 1:  # the list is all CSI, unless it is the whole row
-        options = dataclasses.replace(options, columns=":")
-    table = variables.to_table(arrays, options, "esp32" if is_esp32 else "table")
-    return matrix.to_capture(dataclasses.replace(table, time_axis=0, damage=_DAMAGE), options)
+    return variables.parse(arrays, options, "esp32" if is_esp32 else "table", is_listed=True)
 
 
 def _parse_buffers(cells: tuple[str, ...], options: ReadOptions) -> np.ndarray:

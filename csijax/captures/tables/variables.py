@@ -3,7 +3,6 @@
 import base64
 import collections
 import contextlib
-import dataclasses
 import math
 import re
 from collections.abc import Iterable, Mapping
@@ -11,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from csijax.captures.capture import Capture
 from csijax.captures.options import ReadOptions
 from csijax.captures.tables import behaviour, columns, pairs
 from csijax.captures.tables.dialect import ENCODED
-from csijax.captures.tables.matrix import Table
+from csijax.captures.tables.matrix import Table, to_capture
 from csijax.errors import InputError, some_of, unknown_name
 
 MOST_VALUES = 100_000_000
@@ -23,27 +23,24 @@ _RATE = re.compile(r"(.*\.)?((sampl(e|ing)|packet|frame)_?)?(rate|fs|fps)(_hz)?"
 _DURATION = re.compile(r"(?:.*\.)?duration_(m?s)")
 
 
-def to_table(variables: Mapping[str, np.ndarray], options: ReadOptions, format: str) -> Table:
-    """The array that holds the CSI, with any phases and the vectors beside it."""
+def parse(
+    variables: Mapping[str, np.ndarray], options: ReadOptions, format: str, is_listed: bool = False
+) -> Capture:
+    """Reads the array that holds the CSI, with any phases and the vectors beside it."""
     numeric = {name: array for name, array in variables.items() if array.dtype.kind in "iufc"}
-    name = options.variable or ""
-    if name and name not in numeric:
-        raise unknown_name("variable", name, numeric)
-    given = {columns.key(options.time_column), columns.key(options.label_column)}
-    table = (
-        Table(numeric[name], format, name)
-        if name
-        else _choose(
-            {n: array for n, array in numeric.items() if columns.key(n) not in given}, format
-        )
-    )
-    vectors = {
-        name: array.ravel()
-        for name, array in variables.items()
-        if name != table.name and array.size == max(array.shape, default=1) > 0
-    }
+    if options.variable is None:
+        given = {columns.key(options.time_column), columns.key(options.label_column)}
+        table = _choose({n: a for n, a in numeric.items() if columns.key(n) not in given}, format)
+    elif options.variable in numeric:
+        table = Table(numeric[options.variable], format, options.variable)
+    else:
+        raise unknown_name("variable", options.variable, numeric)
+    for name, array in variables.items():
+        if name != table.name and array.size == max(array.shape, default=1) > 0:
+            table.fields[name] = array.ravel()
     scalars = {columns.key(n): float(a.real.item()) for n, a in numeric.items() if a.size == 1}
-    return dataclasses.replace(table, fields=vectors, rate=_rate(scalars, table.values))
+    table.rate, table.is_listed = _rate(scalars, table.values), is_listed
+    return to_capture(table, options)
 
 
 def to_array(value: Any) -> np.ndarray:

@@ -9,9 +9,9 @@ import re
 import numpy as np
 
 from csijax.captures.capture import Capture
+from csijax.captures.formats.esp32 import integers
 from csijax.captures.options import ReadOptions
 from csijax.captures.packet_filter import DAMAGED, Sieve
-from csijax.captures.tables import integers
 
 _WIDTH = 128
 _NULLS = slice(2 * 27, 2 * 38)
@@ -41,7 +41,7 @@ def parse(text: str, options: ReadOptions) -> Capture:
     sieve.keep(numbers.counts == _WIDTH, DAMAGED)
     recorded = np.zeros((len(rows), _WIDTH), np.int16)
     recorded[sieve.kept] = numbers.take(np.flatnonzero(sieve.kept), np.arange(_WIDTH))
-    sieve.keep(integers.fit_a_byte(recorded), DAMAGED)
+    sieve.keep((recorded + 128).view(np.uint16).max(axis=1) < 256, DAMAGED)
 
     values, lengths = _undo_crlf(recorded)
     sieve.keep(_nulls_in_place(values), "null subcarriers out of place")

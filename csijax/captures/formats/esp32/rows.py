@@ -7,7 +7,7 @@ import numpy as np
 
 from csijax.captures import clock
 from csijax.captures.formats import records
-from csijax.captures.tables import integers
+from csijax.captures.formats.esp32 import integers
 from csijax.errors import InputError
 
 _MARK = b"CSI_DATA,"

@@ -46,11 +46,6 @@ def row_starts(rows: Sequence[bytes]) -> np.ndarray:
     return (np.fromiter([-1, *map(len, rows)], np.intp) + 1).cumsum()
 
 
-def fit_a_byte(values: np.ndarray) -> np.ndarray:
-    """Which rows hold only signed bytes."""
-    return (values + 128).view(np.uint16).max(axis=1) < 256
-
-
 def _parse(rows: Sequence[bytes]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """All the numbers, how many each row has, and which rows are free of anything else."""
     margin = _MAX_DIGITS + 1

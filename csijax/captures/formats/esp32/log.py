@@ -6,10 +6,11 @@ import numpy as np
 
 from csijax.captures import clock
 from csijax.captures.capture import Capture
-from csijax.captures.formats import esp32_layouts, esp32_rows
+from csijax.captures.formats.esp32 import layouts
+from csijax.captures.formats.esp32.rows import Rows, split
 from csijax.captures.options import ReadOptions
 from csijax.captures.packet_filter import ALL_ZERO, DAMAGED, Sieve
-from csijax.captures.tables import integers, pairs
+from csijax.captures.tables import pairs
 
 _ROW = re.compile(r'CSI_DATA"? *[,;\t|][^\n[]{40,300}\[')
 _LEGACY_VALUES = 128
@@ -20,7 +21,7 @@ def recognises(head: str) -> bool:
 
 
 def parse(text: str, options: ReadOptions) -> Capture:
-    rows = esp32_rows.split(text)
+    rows = split(text)
     counts = rows.buffers.counts
     sieve = Sieve(len(counts), options)
     sieve.count(rows.unmarked, DAMAGED)
@@ -32,17 +33,19 @@ def parse(text: str, options: ReadOptions) -> Capture:
 
     is_invalid = sieve.settle("first word", int(rows.first_word_invalid[sieve.kept].any()))
     kept = sieve.kept.copy()
-    parts, subcarriers = pairs.take(rows.buffers, layout, kept, bool(is_invalid))
+    csi, subcarriers = pairs.take(rows.buffers, layout, kept, bool(is_invalid))
+    parts = csi.view(np.float32).reshape(len(csi), -1)
     # esp-csi may scale its values by the gain, so only the other tool's must fit a byte.
-    sieve.keep_among_kept(~rows.is_csi_tool[kept] | integers.fit_a_byte(parts), DAMAGED)
+    if parts.min() < -128 or parts.max() > 127:
+        fits = (parts.min(axis=1) >= -128) & (parts.max(axis=1) <= 127)
+        sieve.keep_among_kept(~rows.is_csi_tool[kept] | fits, DAMAGED)
     sieve.keep_among_kept(np.asarray(parts.any(axis=1))[sieve.kept[kept]], ALL_ZERO)
     sieve.set_clock(rows.seconds, clock.COUNTER_PERIOD)
-    csi = pairs.to_complex(parts[sieve.kept[kept]], subcarriers)
-    return sieve.capture(csi, subcarriers, "esp32")
+    return sieve.capture(csi[sieve.kept[kept]], subcarriers, "esp32")
 
 
-def _identify_layouts(rows: esp32_rows.Rows, kept: np.ndarray, options: ReadOptions) -> np.ndarray:
-    """For each row, its position in `esp32_layouts.ALL`. Decodes 12-bit buffers in place."""
+def _identify_layouts(rows: Rows, kept: np.ndarray, options: ReadOptions) -> np.ndarray:
+    """For each row, its position in `layouts.ALL`. Decodes 12-bit buffers in place."""
     found = np.full(len(kept), pairs.UNKNOWN)
     flags = rows.is_classic, rows.has_secondary_channel, rows.is_ht, rows.is_40_mhz, rows.is_stbc
     kinds = rows.buffers.counts << len(flags) | sum(flag << n for n, flag in enumerate(flags))
@@ -53,16 +56,16 @@ def _identify_layouts(rows: esp32_rows.Rows, kept: np.ndarray, options: ReadOpti
     return found
 
 
-def _candidates(rows: esp32_rows.Rows, row: int) -> list[esp32_layouts.Layout]:
+def _candidates(rows: Rows, row: int) -> list[layouts.Layout]:
     """The layouts that a row's length and the radio's account of the packet allow."""
     count, secondary = int(rows.buffers.counts[row]), bool(rows.has_secondary_channel[row])
     if not rows.is_classic[row]:
-        return esp32_layouts.WIFI_6.get(count, [])
-    ht_only = esp32_layouts.HT_ONLY.get((count, 40 if rows.is_40_mhz[row] else 20), [])
+        return layouts.WIFI_6.get(count, [])
+    ht_only = layouts.HT_ONLY.get((count, 40 if rows.is_40_mhz[row] else 20), [])
     if rows.is_40_mhz[row] and ht_only:
         return ht_only
-    if (count, secondary) not in esp32_layouts.CLASSIC:
-        return esp32_layouts.WIFI_6.get(count, []) if count % _LEGACY_VALUES else []
+    if (count, secondary) not in layouts.CLASSIC:
+        return layouts.WIFI_6.get(count, []) if count % _LEGACY_VALUES else []
     if not rows.is_ht[row]:
-        return [esp32_layouts.LEGACY[secondary]]  # whatever follows it is left from other packets
-    return [esp32_layouts.CLASSIC[count, secondary], *(ht_only if rows.is_stbc[row] else [])]
+        return [layouts.LEGACY[secondary]]  # whatever follows it is left from other packets
+    return [layouts.CLASSIC[count, secondary], *(ht_only if rows.is_stbc[row] else [])]
