@@ -103,8 +103,8 @@ def main(_: list[str]) -> None:
             for text in _SHAPES.value:
                 series, samples = shape = tuple(map(int, text.split("x")))
                 contenders = {
-                    "csijax": (ours, functools.partial(csijax_job, method, shape)),
-                    "peer": (theirs, functools.partial(peer_job, method, shape)),
+                    "csijax": ([ours], functools.partial(csijax_job, method, shape)),
+                    "peer": ([theirs], functools.partial(peer_job, method, shape)),
                 }
                 tolerance = 0.01 if method == "pseudocolor" else 1e-5  # Pillow works in bytes.
                 own, peer = race(contenders, _ROUNDS.value, tolerance).values()

@@ -13,7 +13,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -26,8 +26,9 @@ from csijax.cli.process import keep_freed_memory
 _TURN_SECONDS = 0.05
 # It goes on to this many runs if time allows, so that one in which the heap grows is no median.
 _TURN_RUNS, _LONG_TURN_SECONDS = 5, 0.25
-# A heap that keeps freed memory grows for the first few runs. Timing starts when it stops.
-_MOST_WARM_UPS = 12
+# A heap that keeps freed memory grows for the first few runs. Timing starts when it stops,
+# or after this long.
+_MOST_WARM_UPS, _WARM_UP_SECONDS = 12, 1.5
 
 
 class Job(NamedTuple):
@@ -37,18 +38,23 @@ class Job(NamedTuple):
         run: Does the work once and waits for the device.
         result: Numbers that every contender must agree on.
         compile_seconds: What compiling took, where it is known.
+        repeats: How often one `run` does the work that is timed.
+        note: How it does so, for the table.
     """
 
     run: Callable[[], Any]
     result: np.ndarray
     compile_seconds: float = math.nan
+    repeats: int = 1
+    note: str = ""
 
 
 @dataclasses.dataclass
 class Timing:
-    """One contender's times, and the most memory that its process has held so far."""
+    """One contender's times, and the most memory that its processes have held so far."""
 
     compile_seconds: float
+    note: str
     seconds: list[float] = dataclasses.field(default_factory=list)
     peak_bytes: int = 0
 
@@ -62,33 +68,44 @@ class Timing:
         return f"{middle:.{digits}f} ({low:.{digits}f}–{high:.{digits}f})"
 
 
-def worker(tuned: bool, with_torch: bool = False) -> ProcessPoolExecutor:
-    """A fresh process, with the allocator setting of the `csijax` command or the default one."""
+def worker(tuned: bool, preloaded: bool = False) -> ProcessPoolExecutor:
+    """A fresh process, with the allocator setting of the `csijax` command or the default one.
+
+    If `preloaded`, it starts with PyTorch and csijax imported, which counts towards its memory.
+    """
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # The processes share a GPU.
     os.environ["JAX_ENABLE_COMPILATION_CACHE"] = "false"  # Compile times are reported.
-    context = multiprocessing.get_context("forkserver" if with_torch else "spawn")
-    context.set_forkserver_preload(["torch", "torch._dynamo"])  # Seconds, paid once.
+    context = multiprocessing.get_context("forkserver" if preloaded else "spawn")
+    context.set_forkserver_preload(["torch", "torch._dynamo", "csijax.training.step"])
     return ProcessPoolExecutor(1, context, keep_freed_memory if tuned else None)
 
 
 def race(
-    contenders: Mapping[str, tuple[ProcessPoolExecutor, Callable[[], Job]]],
+    contenders: Mapping[str, tuple[Sequence[ProcessPoolExecutor], Callable[[], Job]]],
     rounds: int,
     tolerance: float,
 ) -> dict[str, Timing]:
-    """Prepares each contender in its worker, checks it against the first, and times them."""
-    timings, results = {}, []
-    for name, (process, prepare) in contenders.items():
-        result, compile_seconds = process.submit(_prepare, prepare).result()
-        results.append(result)
-        np.testing.assert_allclose(result, results[0], tolerance, tolerance, err_msg=name)
-        timings[name] = Timing(compile_seconds)
+    """Prepares each contender in its workers, checks it against the first, and times them.
+
+    A contender's workers run at the same time, and their rates of work add up.
+    """
+    timings, first = {}, None
+    for name, (processes, prepare) in contenders.items():
+        job, *_ = _in_each(processes, _prepare, prepare)
+        first = first or job
+        np.testing.assert_allclose(job.result, first.result, tolerance, tolerance, err_msg=name)
+        timings[name] = Timing(job.compile_seconds, job.note)
     for _ in range(rounds):
-        for name, (process, _) in contenders.items():
+        for name, (processes, _) in contenders.items():
             time.sleep(0.02)  # The last contender's threads spin for a moment.
-            seconds, timings[name].peak_bytes = process.submit(_turn).result()
-            timings[name].seconds.append(seconds)
+            seconds, peaks = np.transpose(_in_each(processes, _turn))
+            timings[name].seconds.append(1 / sum(1 / seconds))
+            timings[name].peak_bytes = sum(peaks)
     return timings
+
+
+def _in_each(processes: Sequence[ProcessPoolExecutor], *call: Any) -> list[Any]:
+    return [future.result() for future in [process.submit(*call) for process in processes]]
 
 
 def seconds_taken(run: Callable[[], Any]) -> float:
@@ -121,22 +138,22 @@ def print_row(*cells: object, header: bool = False) -> None:
 _job: Job  # In a worker, between turns.
 
 
-def _prepare(prepare: Callable[[], Job]) -> tuple[np.ndarray, float]:
+def _prepare(prepare: Callable[[], Job]) -> Job:
     global _job
-    _job = prepare()
+    _job, seconds = prepare(), 0.0
     for _ in range(_MOST_WARM_UPS):
         before = _peak_bytes()
-        _job.run()
-        if _peak_bytes() < 1.01 * before:
+        seconds += seconds_taken(_job.run)
+        if _peak_bytes() < 1.01 * before or seconds > _WARM_UP_SECONDS:
             break
-    return _job.result, _job.compile_seconds
+    return _job._replace(run=tuple)  # The real one stays in this process.
 
 
 def _turn() -> tuple[float, int]:
     seconds = [seconds_taken(_job.run)]
     while sum(seconds) < (_LONG_TURN_SECONDS if len(seconds) < _TURN_RUNS else _TURN_SECONDS):
         seconds.append(seconds_taken(_job.run))
-    return statistics.median(seconds), _peak_bytes()
+    return statistics.median(seconds) / _job.repeats, _peak_bytes()
 
 
 def _peak_bytes() -> int:

@@ -1,5 +1,8 @@
 """csijax's networks as a PyTorch user would write them, with the same names for their layers."""
 
+from collections.abc import Mapping
+
+import numpy as np
 import torch
 from torch import nn
 from torch.nn.functional import leaky_relu, max_pool2d, relu
@@ -83,25 +86,9 @@ class MotionNet(nn.Module):
         return torch.cat([member(part) for member, part in parts])
 
 
-def twin(name: str, classes: int, **sizes: int) -> nn.Module:
-    """The twin of the csijax architecture of this class name."""
+def twin(name: str, classes: int, weights: Mapping[str, np.ndarray], **sizes: int) -> nn.Module:
+    """The twin of the csijax architecture of this class name, with its weights."""
     twins = vars(torch_image_models) | vars(torch_series_models) | globals()
-    return twins[name](classes, **sizes)
-
-
-def flops_per_example(model: nn.Module, examples: torch.Tensor) -> float:
-    """The arithmetic of a training step by the definitions of its layers."""
-    products = []
-
-    def count(layer: nn.Module, inputs: tuple[torch.Tensor], output: torch.Tensor) -> None:
-        for name, weight in layer.named_parameters(recurse=False):
-            if weight.ndim > 1:
-                recurrent = isinstance(layer, nn.LSTM)
-                uses = inputs[0][..., 0].numel() if recurrent else output.numel() // len(weight)
-                needs_input_gradient = inputs[0].requires_grad or "_hh" in name
-                products.append(weight.numel() * uses * (3 if needs_input_gradient else 2))
-
-    for layer in model.modules():
-        layer.register_forward_hook(count)
-    model(examples)
-    return 2 * sum(products) / len(examples)
+    model = twins[name](classes, **sizes)
+    torch_series_models.load_weights(model, weights)
+    return model
