@@ -130,7 +130,7 @@ def test_normalisation_equals_flax_with_scales_of_both_signs(both_forms, mode, p
     )
 
 
-def test_lstms_in_both_directions_equal_flax():
+def test_lstms_in_both_directions_equal_flax(both_forms):
     def tuned(x, *weights):
         lstms = [
             with_values(

@@ -5,15 +5,14 @@ before the loop, and the gradients of the weights and inputs are one each after 
 in turn that share, the gates, and their gradient.
 """
 
-import functools
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import nnx
 
+from csijax.models.layers.platforms import is_for_accelerator
 from csijax.models.layers.products import product, row_products
 
 
@@ -55,16 +54,28 @@ class Blstm(nnx.Module):
 
 
 def run_together(x: jax.Array, *layers: Lstm) -> list[jax.Array]:
-    """`[layer(x) for layer in layers]` in one loop, so that their small steps run side by side."""
-    chains = [
-        _Chain(x.astype(one.bias.dtype), one.kernel[...], one.recurrent_kernel[...], one.bias[...])
-        for one in layers
+    """Computes `[layer(x) for layer in layers]`, for layers of one size.
+
+    An accelerator runs them as one batch, since its time goes into starting the loop's many small
+    kernels. A CPU is faster with one after another.
+    """
+
+    def in_order(layer: Lstm, series: jax.Array) -> jax.Array:
+        return series[::-1] if layer.reverse else series
+
+    inputs = [in_order(layer, x.astype(layer.bias.dtype)) for layer in layers]
+    weights = [
+        _Weights(one.kernel[...], one.recurrent_kernel[...], one.bias[...]) for one in layers
     ]
-    return _recur(chains, tuple(layer.reverse for layer in layers))
+    if len(layers) > 1 and is_for_accelerator():
+        stacked = jax.tree.map(lambda *arrays: jnp.stack(arrays), *weights)
+        outputs = list(jax.vmap(_recur)(jnp.stack(inputs), stacked))
+    else:
+        outputs = list(map(_recur, inputs, weights))
+    return list(map(in_order, layers, outputs))
 
 
-class _Chain(NamedTuple):
-    x: jax.Array
+class _Weights(NamedTuple):
     kernel: jax.Array
     recurrent_kernel: jax.Array
     bias: jax.Array
@@ -78,74 +89,55 @@ class _History(NamedTuple):
     outputs: jax.Array
 
 
-# A step, (time, state) → state, and the first state.
-_Walk = tuple[Callable[[Any, Any], Any], Any]
+@jax.custom_vjp
+def _recur(x: jax.Array, weights: _Weights) -> jax.Array:
+    return _forward(x, weights)[0]
 
 
-@functools.partial(jax.custom_vjp, nondiff_argnums=(1,))
-def _recur(chains: list[_Chain], reverse: tuple[bool, ...]) -> list[jax.Array]:
-    return _forward(chains, reverse)[0]
-
-
-def _forward(chains: list[_Chain], reverse: tuple[bool, ...]) -> tuple[list[jax.Array], list]:
-    ends = _loop([_forward_walk(chain) for chain in chains], reverse, len(chains[0].x))
-    saved = [(chain, cell, history) for chain, (cell, _, history) in zip(chains, ends, strict=True)]
-    return [history.outputs for *_, history in saved], saved
-
-
-def _backward(reverse: tuple[bool, ...], saved: list, gradients: list[jax.Array]) -> tuple[list]:
-    walks = [
-        _backward_walk(chain, cell, history, g, r)
-        for (chain, cell, history), g, r in zip(saved, gradients, reverse, strict=True)
-    ]
-    ends = _loop(walks, [not r for r in reverse], len(gradients[0]))
-    return (
-        [
-            _chain_gradient(chain, history.outputs, end[-1], r)
-            for (chain, _, history), end, r in zip(saved, ends, reverse, strict=True)
-        ],
-    )
-
-
-_recur.defvjp(_forward, _backward)
-
-
-def _loop(walks: Sequence[_Walk], reverse: Sequence[bool], length: int) -> list:
-    def advance(count: jax.Array, states: list) -> list:
-        return [
-            step(length - 1 - count if backwards else count, state)
-            for (step, _), state, backwards in zip(walks, states, reverse, strict=True)
-        ]
-
-    return jax.lax.fori_loop(0, length, advance, [first for _, first in walks])
-
-
-def _forward_walk(chain: _Chain) -> _Walk:
-    hidden, dtype = len(chain.recurrent_kernel), chain.x.dtype
+def _forward(x: jax.Array, weights: _Weights) -> tuple[jax.Array, tuple]:
+    hidden = len(weights.recurrent_kernel)
     # The logistic function is tanh(z / 2) / 2 + 1 / 2, so one pass activates all four gates.
     slope = np.repeat(np.array([0.5, 0.5, 1, 0.5], np.float32), hidden)
 
     def step(time: jax.Array, state: tuple) -> tuple:
         before, output, history = state
-        total = _get(history.gates, time) + product(output, chain.recurrent_kernel) + chain.bias
+        total = _get(history.gates, time) + product(output, weights.recurrent_kernel) + weights.bias
         gates = jnp.tanh(total * slope) * slope + (1 - slope)
         admit, keep, candidate, emit = jnp.split(gates, 4, axis=-1)
         cell = keep * before + admit * candidate
-        output = (emit * jnp.tanh(cell)).astype(dtype)
+        output = (emit * jnp.tanh(cell)).astype(x.dtype)
         now = _History(gates, before, output)
         return cell, output, jax.tree.map(lambda past, new: _put(past, new, time), history, now)
 
-    zeros = jnp.zeros((*chain.x.shape[:2], hidden))
-    history = _History(product(chain.x, chain.kernel), zeros, zeros.astype(dtype))
-    return step, (zeros[0], history.outputs[0], history)
+    zeros = jnp.zeros((*x.shape[:2], hidden))
+    history = _History(product(x, weights.kernel), zeros, zeros.astype(x.dtype))
+    cell, _, history = jax.lax.fori_loop(0, len(x), step, (zeros[0], history.outputs[0], history))
+    return history.outputs, (x, weights, cell, history)
 
 
-def _backward_walk(
-    chain: _Chain, last_cell: jax.Array, history: _History, gradients: jax.Array, reverse: bool
-) -> _Walk:
-    transposed = chain.recurrent_kernel.T
+def _backward(saved: tuple, gradients: jax.Array) -> tuple[jax.Array, _Weights]:
+    x, weights, last_cell, history = saved
+    d_gates = _gate_gradients(weights, last_cell, history, gradients).astype(x.dtype)
+    delay = [(1, -1, 0), (0, 0, 0), (0, 0, 0)]
+    previous = jax.lax.pad(history.outputs, jnp.zeros((), x.dtype), delay)
+    factors = jnp.concatenate([x, previous, jnp.ones_like(previous[..., :1])], axis=-1)
+    d_weights = row_products(factors, d_gates).astype(x.dtype)
+    d_kernel, d_recurrent_kernel = jnp.split(d_weights[:-1], [len(weights.kernel)])
+    d_x = product(d_gates, weights.kernel.T).astype(x.dtype)
+    return d_x, _Weights(d_kernel, d_recurrent_kernel, d_weights[-1])
 
-    def step(time: jax.Array, state: tuple) -> tuple:
+
+_recur.defvjp(_forward, _backward)
+
+
+def _gate_gradients(
+    weights: _Weights, last_cell: jax.Array, history: _History, gradients: jax.Array
+) -> jax.Array:
+    """Backpropagates the outputs' `gradients` through time, to the gates before activation."""
+    transposed = weights.recurrent_kernel.T
+
+    def step(count: jax.Array, state: tuple) -> tuple:
+        time = len(gradients) - 1 - count
         d_cell, d_output, squashed, gates, buffer = state
         admit, keep, candidate, emit = jnp.split(gates, 4, axis=-1)
         before = _get(history.cells, time)
@@ -162,23 +154,13 @@ def _backward_walk(
         )
         buffer = _put(buffer, d_gates, time)
         # Fetched a step ahead: fused into their four readers, the gates would load piecemeal.
-        gates = _get(buffer, time + 1 if reverse else time - 1)
+        gates = _get(buffer, time - 1)
         d_output = product(d_gates.astype(transposed.dtype), transposed)
         return d_cell * keep, d_output, jnp.tanh(before), gates, buffer
 
-    zeros, last_gates = jnp.zeros_like(last_cell), history.gates[0 if reverse else -1]
-    return step, (zeros, zeros, jnp.tanh(last_cell), last_gates, history.gates)
-
-
-def _chain_gradient(chain: _Chain, outputs: jax.Array, d_gates: jax.Array, reverse: bool) -> _Chain:
-    d_gates = d_gates.astype(chain.x.dtype)
-    shift = (-1, 1, 0) if reverse else (1, -1, 0)
-    previous = jax.lax.pad(outputs, jnp.zeros((), outputs.dtype), [shift, (0, 0, 0), (0, 0, 0)])
-    factors = jnp.concatenate([chain.x, previous, jnp.ones_like(previous[..., :1])], axis=-1)
-    d_weights = row_products(factors, d_gates)
-    d_kernel, d_recurrent_kernel = jnp.split(d_weights[:-1], [len(chain.kernel)])
-    parts = product(d_gates, chain.kernel.T), d_kernel, d_recurrent_kernel, d_weights[-1]
-    return _Chain(*(part.astype(chain.x.dtype) for part in parts))
+    zeros = jnp.zeros_like(last_cell)
+    last = zeros, zeros, jnp.tanh(last_cell), history.gates[-1], history.gates
+    return jax.lax.fori_loop(0, len(gradients), step, last)[-1]
 
 
 def _get(array: jax.Array, time: jax.Array) -> jax.Array:

@@ -10,6 +10,11 @@ import jax
 accelerator_layers = jax.make_user_context(os.environ.get("CSIJAX_ACCELERATOR_LAYERS") == "1")
 
 
+def is_for_accelerator() -> bool:
+    """Chooses while tracing, which suits two forms that both run well enough on every platform."""
+    return accelerator_layers.value or jax.default_backend() != "cpu"
+
+
 def by_platform(
     *arrays: jax.Array, cpu: Callable[..., jax.Array], accelerator: Callable[..., jax.Array]
 ) -> jax.Array:
