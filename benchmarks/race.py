@@ -24,11 +24,10 @@ from csijax.cli.process import keep_freed_memory
 
 # A turn repeats a quick job for this long, so that waking the process does not count.
 _TURN_SECONDS = 0.05
-# It goes on to this many runs if time allows, so that one in which the heap grows is no median.
+# It goes on to this many runs if time allows, so that one disturbed run is no median.
 _TURN_RUNS, _LONG_TURN_SECONDS = 5, 0.25
-# A heap that keeps freed memory grows for the first few runs. Timing starts when it stops,
-# or after this long.
-_MOST_WARM_UPS, _WARM_UP_SECONDS = 12, 1.5
+# A heap that keeps freed memory grows now and then in the first runs. So many of those go untimed.
+_MOST_WARM_UPS = 6
 
 
 class Job(NamedTuple):
@@ -136,23 +135,28 @@ def print_row(*cells: object, header: bool = False) -> None:
 
 
 _job: Job  # In a worker, between turns.
+_warm_ups_left: int
 
 
 def _prepare(prepare: Callable[[], Job]) -> Job:
-    global _job
-    _job, seconds = prepare(), 0.0
-    for _ in range(_MOST_WARM_UPS):
-        before = _peak_bytes()
-        seconds += seconds_taken(_job.run)
-        if _peak_bytes() < 1.01 * before or seconds > _WARM_UP_SECONDS:
-            break
+    global _job, _warm_ups_left
+    _job, _warm_ups_left = prepare(), _MOST_WARM_UPS
     return _job._replace(run=tuple)  # The real one stays in this process.
 
 
+def _settled_run() -> float:
+    global _warm_ups_left
+    while True:
+        before, seconds = _peak_bytes(), seconds_taken(_job.run)
+        if _peak_bytes() < 1.01 * before or not _warm_ups_left:
+            return seconds
+        _warm_ups_left -= 1
+
+
 def _turn() -> tuple[float, int]:
-    seconds = [seconds_taken(_job.run)]
+    seconds = [_settled_run()]
     while sum(seconds) < (_LONG_TURN_SECONDS if len(seconds) < _TURN_RUNS else _TURN_SECONDS):
-        seconds.append(seconds_taken(_job.run))
+        seconds.append(_settled_run())
     return statistics.median(seconds) / _job.repeats, _peak_bytes()
 
 

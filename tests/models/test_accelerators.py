@@ -17,6 +17,7 @@ from csijax.training.placement import Placement
 from csijax.training.step import Steps, Timetable
 
 IMAGE_CONFIGS = ["imgfi", "resnet18", "resnet50", "shufflenet", "vgg19"]
+QUICKLY = {"xla_backend_optimization_level": 0}
 SMALL = {
     "imgfi": {"model.widths": (4, 8)},
     "resnet18": {"model.depths": (1,), "model.width": 4},
@@ -63,6 +64,14 @@ def test_a_run_stores_the_precision_that_it_used_and_resumes_under_either_name(t
     )
 
 
+def test_fits_of_a_blstm_lower_together_with_one_loop_each_way_for_both_directions():
+    steps = Steps(with_changes(csijax.load_config("blstm_attention"), {"batch_size": 2}), (5, 3), 3)
+    with accelerator_layers(True):
+        lowered = steps.lower(Placement(tuple(jax.devices()[:1]), fits=2), ("cuda", "tpu"))
+    loops = [line for line in lowered.as_text().splitlines() if "stablehlo.while" in line]
+    assert sum("x5x2x800xf32" in line for line in loops) == 2
+
+
 @pytest.mark.parametrize("name", SMALL)
 def test_fits_of_an_image_network_lower_together_for_gpu_and_tpu(name):
     steps = Steps(dataclasses.replace(small(name), precision="bfloat16"), (16, 1), 3)
@@ -75,10 +84,11 @@ def test_fits_of_an_image_network_lower_together_for_gpu_and_tpu(name):
 
 
 def test_the_accelerators_layers_give_fits_under_vmap_the_gradients_of_the_cpus():
-    steps, random = Steps(small("shufflenet").resolved(), (16, 1), 3), np.random.default_rng(0)
-    states = jax.vmap(steps.start, (0, None, None))(np.arange(2), np.zeros(1), np.ones(1))
+    steps, random = Steps(small("imgfi").resolved(), (16, 1), 3), np.random.default_rng(0)
+    start = jax.jit(jax.vmap(steps.start, (0, None, None)), compiler_options=QUICKLY)
+    states = start(np.arange(2), np.zeros(1), np.ones(1))
     batches = Batch(random.normal(size=(2, 6, 16, 1)), random.integers(3, size=(2, 6)))
-    update = jax.jit(jax.vmap(steps.update, (0, 0, None)))
+    update = jax.jit(jax.vmap(steps.update, (0, 0, None)), compiler_options=QUICKLY)
     on_cpu = update(states, batches, Timetable(10, 2.0))
     with accelerator_layers(True):
         forced = update(states, batches, Timetable(10, 2.0))
