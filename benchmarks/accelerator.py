@@ -88,6 +88,7 @@ class Measurer:
         try:
             if receiver.poll(max(0, min(self._limit, self._end - started))):
                 result, outcome = receiver.recv(), "done"
+                process.join(timeout=2)
         except EOFError:
             outcome = "failed"
         finally:
@@ -233,7 +234,8 @@ def time_steps(measure: Measurer, folder: Path, targets: dict[Case, str], device
         (milliseconds, note), theirs = ours[case], (eager[case], compiled.get(case))
         best = min(filter(None, theirs), default=None)
         ratio = best / milliseconds if best and milliseconds else None
-        print_row(case.config, _cell(milliseconds), note, *map(_cell, (*theirs, ratio)), target)
+        cells = _cell(theirs[0]), _cell(theirs[1]) if case in compiled else "", _cell(ratio)
+        print_row(case.config, _cell(milliseconds), note, *cells, target)
 
 
 def _cell(value: float | None) -> str:
@@ -242,12 +244,12 @@ def _cell(value: float | None) -> str:
 
 def main(_: list[str]) -> None:
     os.environ.setdefault("CUDA_VISIBLE_DEVICES", "0")  # PyTorch uses one, and so does csijax.
-    os.environ["CSIJAX_ACCELERATOR_LAYERS"] = "1"
     tiny = _TINY.value
     measure, resize = Measurer(patience=10 if tiny else 1), shrunk if tiny else lambda case: case
     device, description = measure("finding the device", describe_device) or ("cpu", "")
     if device == "cpu" and not tiny:
         sys.exit("JAX finds no accelerator. To test this script on a CPU, use --tiny.")
+    os.environ["CSIJAX_ACCELERATOR_LAYERS"] = "1" if device == "cpu" else "0"
     print(f"{description}{', at tiny sizes' * tiny}\n")
     with tempfile.TemporaryDirectory() as temporary:
         folder, targets = Path(temporary), {resize(case): _STEPS[case] for case in _STEPS}

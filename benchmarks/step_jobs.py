@@ -19,7 +19,7 @@ from benchmarks.race import Job, seconds_taken
 
 CLASSES = 16
 TOLERANCE = 0.002
-_DISPATCH_SECONDS = 0.1
+_RUN_SECONDS = 0.1
 
 
 class Case(NamedTuple):
@@ -117,10 +117,16 @@ class _Trainer:
         self.program, self.fits = steps.program(placement), fits
         self.beta1 = steps.config.optimizer.beta1
 
-    def advance(self, count: int) -> None:
-        counts = np.full(self.fits, count, np.int32)
-        self.states, done = self.program(self.states, self.stack, counts, self.timetables)
-        done.block_until_ready()
+    def advance(self, steps: int) -> None:
+        """As in the training loop, a dispatch is queued while the one before it runs."""
+        running, most = None, self.stack.classes.shape[1]
+        for first in range(0, steps, most):
+            counts = np.full(self.fits, min(most, steps - first), np.int32)
+            self.states, queued = self.program(self.states, self.stack, counts, self.timetables)
+            if running is not None:
+                running.block_until_ready()
+            running = queued
+        queued.block_until_ready()
 
     def first_step(self) -> np.ndarray:
         """The last fit's loss and gradient norm. Adam's first moment is now (1 − β₁) × gradient."""
@@ -179,10 +185,7 @@ def csijax_job(case: Case, check: bool = True, **runtime: Any) -> Job:
     result = trainers[0].first_step()
     if check and (jax.default_backend() != "cpu" or _exact(config) != config):
         result = exact_result(case, **runtime)
-    count = placements[0].steps_per_dispatch
-    if count > 1:
-        step_seconds = seconds_taken(lambda: trainers[0].advance(1))
-        count = min(count, math.ceil(_DISPATCH_SECONDS / step_seconds))
+    count = math.ceil(_RUN_SECONDS / seconds_taken(lambda: trainers[0].advance(1)))
     threads = ThreadPoolExecutor(len(trainers))
 
     def run() -> None:
