@@ -122,7 +122,10 @@ def _sound_columns(sample: np.ndarray, subcarriers: np.ndarray) -> tuple[np.ndar
     if not size:
         tones = _tones_of_export(subcarriers, levels, stuck, swamping)
         if tones is None:
-            return columns[~swamping], subcarriers[~swamping]
+            # Where the nulls are zeros, as an ESP32's are, the first two bins can be stuck.
+            is_invalid = (columns < 2) & (repeats > 0.9) & (levels > 0) & (np.sum(levels == 0) > 4)
+            sound = ~swamping & ~is_invalid
+            return columns[sound], subcarriers[sound]
         size, columns, subcarriers = count, tones, DATA_TONES[count]
     suspect = _is_suspect(subcarriers, size)
     huge = levels > _HUGE_ABOVE * levels[columns[~suspect]].max()
@@ -151,7 +154,7 @@ def _tones_of_export(
         columns = (tones + centre) % size
         safe = columns[~_is_suspect(tones, size)]
         junk = (stuck & (levels > 0)) | (levels > _HUGE_ABOVE * levels[safe].max())
-        is_noise = (junk | faint)[null].all() and levels[null].any()
+        is_noise = (junk | faint)[null].all() and np.count_nonzero(levels[null]) > null.sum() / 2
         # Beside empty bands the nulls fit both orders, but the carrier leaks into subcarrier 0.
         found = junk[null].sum() + 3 * is_noise, levels[centre]
         if found > most and not swamping[safe].any():

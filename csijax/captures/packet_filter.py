@@ -17,7 +17,7 @@ ALL_ZERO = "all zero"
 NO_ADDRESS = -1
 
 
-class Sieve:
+class PacketFilter:
     """Tracks which packets are still wanted. Every argument has one entry for each packet."""
 
     def __init__(self, packets: int, options: ReadOptions) -> None:

@@ -7,7 +7,6 @@ import os
 import re
 import zlib
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -41,6 +40,7 @@ _SIGNATURES: dict[bytes, Parser] = {
 # Runs of records with no file header. PicoScenes goes first, as it wraps the records of others.
 RECORD_FORMATS = (picoscenes, intel, atheros, feitcsi)
 _TCPDUMP_LINE = re.compile(r" IP \S+ > \S+: UDP|listening on \S+, link-type")
+_DEFAULTS = ReadOptions()
 _GZIP = b"\x1f\x8b\x08"
 # Most files show their kind at once; the longer look gets past damage or boot messages.
 _HEAD_SIZES = (1 << 12, 1 << 18)
@@ -57,9 +57,9 @@ def read(path: str | os.PathLike[str], **options: Any) -> Capture:
         InputError: The file cannot be used. The message names it and the remedy.
     """
     check_option_names(options)
-    choices = ReadOptions(**options)
+    choices = ReadOptions(**options) if options else _DEFAULTS
     try:
-        with Path(path).open("rb") as file:
+        with io.FileIO(path) as file:
             size = os.fstat(file.fileno()).st_size
             if size > MOST_BYTES:
                 raise InputError(f"The file is over {MOST_BYTES >> 30} GiB. Split it into parts.")
@@ -79,7 +79,7 @@ def parse(data: bytes, options: ReadOptions | None = None) -> Capture:
         raise InputError("The file is empty. Record it again, or leave it out.")
     # Damaged numbers may overflow on the way; they are left out once they have.
     with np.errstate(all="ignore"):
-        return without_junk(find_parser(data)(data, options or ReadOptions()))
+        return without_junk(find_parser(data)(data, options or _DEFAULTS))
 
 
 def find_parser(data: bytes) -> Parser:

@@ -187,6 +187,10 @@ def test_raw_pairs_in_any_container(order):
         lists.assign(csi=list(values.reshape(PACKETS, 64, 2))).to_csv(),
         lists.assign(csi=list(values.astype(float))).to_csv(),
         lists.to_json(orient="records", lines=True),
+        lists.astype({"csi": str}).to_json(orient="records", lines=True),
+        lists.assign(csi=[";".join(map(str, row)) for row in values]).to_csv(),
+        re.sub("(?m)^(?=.)", "CSI_DATA:", csv(values).decode()),
+        csv(np.insert(values, 20, 3, axis=1)),
         lists.to_json(orient="records", indent=1),
         json.dumps(lists.to_dict("list")),
     ):
@@ -284,6 +288,28 @@ def test_a_label_after_an_esp32_row():
     np.testing.assert_array_equal(capture.csi, plain.csi)
     np.testing.assert_allclose(capture.times, plain.times)
     assert (capture.format, capture.labels.tolist()) == ("esp32", ["a"] * 150 + ["b"] * 50)
+
+
+def test_an_esp32_log_of_amplitudes():
+    amplitudes = np.zeros((PACKETS, 64), int)
+    amplitudes[:, LEGACY], amplitudes[:, :2] = abs(channel()), [30, 4]
+    capture = read("".join(map(esp32_row, amplitudes.tolist(), TIMES)))
+    np.testing.assert_array_equal(flat(capture), amplitudes[:, 2:])
+    np.testing.assert_allclose(capture.times, TIMES, atol=1e-6)
+
+
+def test_complex_cells_with_both_signs():
+    csi = np.round(channel())
+    text = "\n".join(",".join(f"{z.real:.0f}+{z.imag:.0f}i" for z in row) for row in csi)
+    np.testing.assert_array_equal(flat(read(text)), csi)
+
+
+def test_what_needs_rearranging_is_refused():
+    rows = np.c_[np.repeat(TIMES, 52), np.tile(np.arange(52), PACKETS), abs(channel()).ravel()]
+    with pytest.raises(InputError, match="Pivot the table"):
+        read(csv(rows, "time,subcarrier,amplitude"))
+    with pytest.raises(InputError, match="`time_axis=2` for 10"):
+        read(saved(np.save, channel(114, 3)[:10].T.reshape(3, 114, 10)))
 
 
 def test_matlab_7_3(tmp_path):

@@ -70,7 +70,8 @@ def test_a_summary_of_the_subcarriers_is_left_out(width, summary):
         np.c_[amplitudes, summary(amplitudes, 1)],
         np.c_[summary(amplitudes, 1), amplitudes],
     ):
-        np.testing.assert_allclose(flat(read(csv(table))), amplitudes, rtol=1e-6)
+        for more in table, np.c_[table, amplitudes.std(axis=1)]:
+            np.testing.assert_allclose(flat(read(csv(more))), amplitudes, rtol=1e-6)
 
 
 @pytest.mark.parametrize("header", [False, True])

@@ -6,11 +6,12 @@ import zipfile
 from collections.abc import Mapping
 
 import numpy as np
+from numpy.lib import format as npy
 
 from csijax.captures.capture import Capture
 from csijax.captures.formats import mat, mat_hdf5
 from csijax.captures.options import MOST_BYTES, ReadOptions
-from csijax.captures.packet_filter import Sieve
+from csijax.captures.packet_filter import PacketFilter
 from csijax.captures.tables import matrix, variables
 from csijax.errors import InputError
 
@@ -42,22 +43,17 @@ def _load_npy(data: bytes) -> np.ndarray | None:
     """The array, or None for objects and records. `np.load` would allocate what a header claims."""
     stream = io.BytesIO(data)
     try:
-        short_header = np.lib.format.read_magic(stream) == (1, 0)
-        shape, is_fortran, dtype = (
-            np.lib.format.read_array_header_1_0(stream)
-            if short_header
-            else np.lib.format.read_array_header_2_0(stream)
-        )
+        is_short = npy.read_magic(stream) == (1, 0)
+        read_header = npy.read_array_header_1_0 if is_short else npy.read_array_header_2_0
+        shape, is_fortran, dtype = read_header(stream)
         if dtype.kind not in "iufcbUSMm" or not dtype.itemsize:
             return None
         values = np.frombuffer(data, dtype, math.prod(shape), stream.tell())
         if dtype.kind in "US":  # invalid characters would only fail when the text is used
-            text = values.tobytes().decode(
-                "latin-1" if dtype.kind == "S" else "utf-32-le", "replace"
-            )
-            values = np.frombuffer(
-                text.encode("utf-32-le"), f"<U{len(text) // max(len(values), 1) or 1}"
-            )
+            encoding = "latin-1" if dtype.kind == "S" else "utf-32-le"
+            text = values.tobytes().decode(encoding, "replace")
+            length = len(text) // max(len(values), 1) or 1
+            values = np.frombuffer(text.encode("utf-32-le"), f"<U{length}")
         return values.reshape(shape, order="F" if is_fortran else "C")
     except Exception as error:  # the header is Python syntax, and fails in as many ways
         raise InputError(f"The array is cut or damaged ({error}). Save it again.") from error
@@ -72,15 +68,13 @@ def _unzip(data: bytes) -> dict[str, bytes]:
                 if member.filename.endswith(".npy")
                 and member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
             ]
-            fits = sum(member.file_size for member in members) <= MOST_BYTES
-            contents = {
-                member.filename.removesuffix(".npy"): archive.open(member).read(member.file_size)
-                for member in (members if fits else [])
-            }
+            if sum(member.file_size for member in members) > MOST_BYTES:
+                raise InputError("It unpacks to more than can be read. Save fewer packets.")
+            contents = {m.filename[:-4]: archive.open(m).read(m.file_size) for m in members}
+    except InputError:
+        raise
     except Exception as error:  # zipfile passes on the errors of everything that it calls
         raise InputError(f"The archive is cut or damaged ({error}). Save it again.") from error
-    if not fits:
-        raise InputError("The archive unpacks to more than can be read. Save fewer packets.")
     if not contents:
         raise InputError(
             "This is a zip archive or a workbook. Unpack it, or save the sheet as CSV."
@@ -103,7 +97,9 @@ def _velocity_profile(array: np.ndarray, options: ReadOptions, format: str) -> C
             "frames or more. Leave this file out."
         )
     frames = np.moveaxis(array.real, 2, 0)[..., None].astype(np.float32, order="C")
-    sieve = Sieve(len(frames), options)
-    sieve.keep(np.asarray(np.isfinite(frames).all(axis=(1, 2, 3))), "not finite")
+    packets = PacketFilter(len(frames), options)
+    packets.keep(np.asarray(np.isfinite(frames).all(axis=(1, 2, 3))), "not finite")
     bins = np.arange(_VELOCITY_BINS)
-    return sieve.capture(frames[sieve.kept], bins, format, quantity="velocity", rate=_VELOCITY_RATE)
+    return packets.capture(
+        frames[packets.kept], bins, format, quantity="velocity", rate=_VELOCITY_RATE
+    )

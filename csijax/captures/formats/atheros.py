@@ -50,7 +50,7 @@ def parse(data: bytes, options: ReadOptions) -> Capture:
     layout = headers.dtype
     # Some versions of the tool begin with a byte that names the byte order.
     first = int(data[0] in (0x00, 0xFF) and _record_size(data, layout, np.array([1]))[0] > 0)
-    sieve = records.sieve_whole(
+    packets = records.whole_records(
         starts,
         starts + headers["length"] + 2,
         (first, len(data)),
@@ -58,18 +58,18 @@ def parse(data: bytes, options: ReadOptions) -> Capture:
         record_size=functools.partial(_record_size, data, layout),
         resembles_header=functools.partial(_resembles_header, data, layout),
     )
-    sieve.keep(headers["csi_bytes"] > 0, "no CSI")
-    sieve.keep(headers["error"] == 0, "receive error")
+    packets.keep(headers["csi_bytes"] > 0, "no CSI")
+    packets.keep(headers["error"] == 0, "receive error")
     payloads = starts + _HEADER.itemsize
     senders = records.senders(data, payloads + headers["csi_bytes"], headers["frame_bytes"])
-    sieve.choose_transmitter(senders)
-    bandwidth = sieve.choose_bandwidth(np.where(headers["tones"] == 56, 20, 40))
-    rx, tx = sieve.choose_antennas(headers["rx"], headers["tx"])
+    packets.choose_transmitter(senders)
+    bandwidth = packets.choose_bandwidth(np.where(headers["tones"] == 56, 20, 40))
+    rx, tx = packets.choose_antennas(headers["rx"], headers["tx"])
     # The field has 64 bits, but the driver fills it from a 32-bit counter.
-    sieve.set_clock(headers["microseconds"] / 1e6, clock.COUNTER_PERIOD)
+    packets.set_clock(headers["microseconds"] / 1e6, clock.COUNTER_PERIOD)
     subcarriers = SUBCARRIERS[bandwidth]
-    csi = unpack(data, payloads[sieve.kept], len(subcarriers), rx, tx)
-    return sieve.capture(csi, subcarriers, "atheros")
+    csi = unpack(data, payloads[packets.kept], len(subcarriers), rx, tx)
+    return packets.capture(csi, subcarriers, "atheros")
 
 
 def unpack(data: bytes, payloads: np.ndarray, tones: int, rx: int, tx: int) -> np.ndarray:

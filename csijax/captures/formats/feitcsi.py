@@ -65,15 +65,15 @@ def parse(data: bytes, options: ReadOptions) -> Capture:
         return usual | np.isin(others["tones"], headers["tones"]) | (positions > len(data) - 4)
 
     ends = starts + _HEADER_BYTES + headers["payload_bytes"]
-    sieve = records.sieve_whole(starts, ends, (0, len(data)), options, resembles_header)
-    sieve.choose_transmitter(records.addresses(data, starts + _SENDER_OFFSET))
-    bandwidth = sieve.choose_bandwidth(20 << (headers["rate"] >> _WIDTH_SHIFT & 7))
-    tones = sieve.choose(headers["tones"], None, "subcarrier count")
-    rx, tx = sieve.choose_antennas(headers["rx"], headers["tx"])
-    sieve.set_clock(headers["microseconds"] / 1e6, clock.COUNTER_PERIOD)
+    packets = records.whole_records(starts, ends, (0, len(data)), options, resembles_header)
+    packets.choose_transmitter(records.addresses(data, starts + _SENDER_OFFSET))
+    bandwidth = packets.choose_bandwidth(20 << (headers["rate"] >> _WIDTH_SHIFT & 7))
+    tones = packets.choose(headers["tones"], None, "subcarrier count")
+    rx, tx = packets.choose_antennas(headers["rx"], headers["tx"])
+    packets.set_clock(headers["microseconds"] / 1e6, clock.COUNTER_PERIOD)
     subcarriers = subcarriers_of(tones, bandwidth)
-    csi = unpack(data, starts[sieve.kept] + _HEADER_BYTES, tones, rx, tx)
-    return sieve.capture(csi, subcarriers, "feitcsi")
+    csi = unpack(data, starts[packets.kept] + _HEADER_BYTES, tones, rx, tx)
+    return packets.capture(csi, subcarriers, "feitcsi")
 
 
 def subcarriers_of(tones: int, bandwidth: int) -> np.ndarray:

@@ -49,7 +49,7 @@ def recognises(head: bytes) -> bool:
 def parse(data: bytes, options: ReadOptions) -> Capture:
     starts, headers = _find(data)
     ends = starts + headers["length"] + 2
-    sieve = records.sieve_whole(
+    packets = records.whole_records(
         starts,
         ends,
         (0, len(data)),
@@ -58,21 +58,21 @@ def parse(data: bytes, options: ReadOptions) -> Capture:
         resembles_header=functools.partial(_resembles_header, data),
     )
     if starts[0] > 0 or np.count_nonzero(starts[1:] > ends[:-1]):
-        sieve.choose_transmitter(_senders(data, starts, ends))
-    bandwidth = sieve.choose_bandwidth(20 << (headers["rate"] >> _RATE_BIT_FOR_40_MHZ & 1))
-    rx, tx = sieve.choose_antennas(headers["rx"], headers["tx"])
-    intact = _spare_bits_are_clear(data, starts[sieve.kept] + HEADER.itemsize, rx, tx)
+        packets.choose_transmitter(_senders(data, starts, ends))
+    bandwidth = packets.choose_bandwidth(20 << (headers["rate"] >> _RATE_BIT_FOR_40_MHZ & 1))
+    rx, tx = packets.choose_antennas(headers["rx"], headers["tx"])
+    intact = _spare_bits_are_clear(data, starts[packets.kept] + HEADER.itemsize, rx, tx)
     # Other writers of this format may fill the spare bits, which then prove nothing.
     if 2 * np.count_nonzero(intact) > len(intact):
-        sieve.keep_among_kept(intact, DAMAGED)
-    sieve.set_clock(headers["microseconds"] / 1e6, clock.COUNTER_PERIOD)
+        packets.keep_among_kept(intact, DAMAGED)
+    packets.set_clock(headers["microseconds"] / 1e6, clock.COUNTER_PERIOD)
 
-    payloads = starts[sieve.kept] + HEADER.itemsize
-    csi = unpack(data, payloads, headers["antenna_order"][sieve.kept], rx, tx)
+    payloads = starts[packets.kept] + HEADER.itemsize
+    csi = unpack(data, payloads, headers["antenna_order"][packets.kept], rx, tx)
     if options.scaled:
         parts = csi.view(np.float32).reshape(len(csi), -1)
-        csi *= _scale(parts, headers[sieve.kept], rx, tx)[:, None, None, None]
-    return sieve.capture(csi, SUBCARRIERS[bandwidth], "intel5300")
+        csi *= _scale(parts, headers[packets.kept], rx, tx)[:, None, None, None]
+    return packets.capture(csi, SUBCARRIERS[bandwidth], "intel5300")
 
 
 def unpack(data: bytes, payloads: np.ndarray, orders: np.ndarray, rx: int, tx: int) -> np.ndarray:

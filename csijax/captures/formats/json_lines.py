@@ -11,7 +11,7 @@ import numpy as np
 from csijax.captures.capture import Capture
 from csijax.captures.options import ReadOptions
 from csijax.captures.tables import columns, table, variables
-from csijax.captures.tables.dialect import ENCODED
+from csijax.captures.tables.dialect import is_list
 from csijax.errors import InputError
 
 _START = re.compile(r'^[ \[]*\{\s*"[^"\n]*"\s*:', re.MULTILINE)
@@ -23,14 +23,10 @@ _Record = dict[str, Any]
 
 def recognises(head: str) -> bool:
     start = head[: 1 << 14]
-    return (
-        "{" in start
-        and (found := _START.search(start)) is not None
-        and (
-            not start[: found.start()].strip("[ \r\n")
-            or len(_START.findall(start)) > start.count("\n") / 2
-        )
-    )
+    if "{" not in start or not (found := _START.search(start)):
+        return False
+    is_first = not start[: found.start()].strip("[ \r\n")
+    return is_first or len(_START.findall(start)) > start.count("\n") / 2
 
 
 def parse(text: str, options: ReadOptions) -> Capture:
@@ -45,7 +41,7 @@ def parse(text: str, options: ReadOptions) -> Capture:
     if options.variable and any(options.variable in kind for kind in kinds):
         keys = (options.variable,)
     if not keys:
-        raise InputError("No JSON object in it has a list of numbers for CSI. Give a capture file.")
+        raise InputError("No JSON object in it has a list of numbers. Save it as CSV.")
     records = [r for r in records if r.get("", 0) is None or all(key in r for key in keys)]
     if len(records) == 1:  # one object that holds whole arrays
         arrays = {name: variables.to_array(value) for name, value in records[0].items()}
@@ -88,14 +84,11 @@ def _flatten(record: _Record, prefix: str, depth: int) -> Iterator[_Record]:
 
 
 def _buffer_keys(record: _Record) -> tuple[str, ...]:
-    """The keys that hold a long list, or bytes written as text."""
-    return tuple(
-        key
-        for key, value in record.items()
-        if (isinstance(value, str) and ENCODED.fullmatch(value))
-        or (
-            isinstance(value, list)
-            and value
-            and (len(value) >= columns.FEWEST_SUBCARRIERS or isinstance(value[0], list))
-        )
-    )
+    """The keys that hold a long list, also as text."""
+    return tuple(key for key, value in record.items() if _is_buffer(value))
+
+
+def _is_buffer(value: Any) -> bool:
+    if isinstance(value, list) and value:
+        return len(value) >= columns.FEWEST_SUBCARRIERS or isinstance(value[0], list)
+    return isinstance(value, str) and is_list(value.strip("[]"))

@@ -15,19 +15,9 @@ from csijax.errors import InputError
 
 _HEADER_BYTES = 128
 _MATRIX, _COMPRESSED = 14, 15
-_DTYPES = {
-    1: "i1",
-    2: "u1",
-    3: "i2",
-    4: "u2",
-    5: "i4",
-    6: "u4",
-    7: "f4",
-    9: "f8",
-    12: "i8",
-    13: "u8",
-}
-_ENCODINGS = {2: "latin-1", 4: "utf-16", 16: "utf-8", 17: "utf-16"}
+_DTYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 12: "i8", 13: "u8"}
+_DTYPES |= {7: "f4", 9: "f8"}
+_ENCODINGS = {2: "latin-1", 4: "utf-16-{}", 16: "utf-8", 17: "utf-16-{}"}
 _STRUCT_CLASS, _TEXT_CLASS = 2, 4
 _NUMERIC_CLASSES = range(6, 16)
 _COMPLEX_FLAG = 0x800
@@ -98,9 +88,7 @@ def _arrays(body: memoryview, order: str, path: tuple[str, ...]) -> dict[str, np
 
     if flags & 0xFF == _TEXT_CLASS:
         kind, characters = next(elements, (0, body[:0]))
-        encoding = _ENCODINGS.get(kind, "latin-1").replace(
-            "16", "16-le" if order == "<" else "16-be"
-        )
+        encoding = _ENCODINGS.get(kind, "latin-1").format("le" if order == "<" else "be")
         text = bytes(characters).decode(encoding, "replace")
         is_whole = len(shape) == 2 and len(text) == math.prod(shape) > 0
         # A matrix of characters has a label in each row, and is stored column by column.

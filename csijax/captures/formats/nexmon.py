@@ -9,7 +9,7 @@ from csijax.captures.capture import Capture
 from csijax.captures.formats import pcap, records
 from csijax.captures.junk import DATA_TONES, STATUS_BINS
 from csijax.captures.options import ReadOptions
-from csijax.captures.packet_filter import Sieve
+from csijax.captures.packet_filter import PacketFilter
 from csijax.errors import InputError, unknown_name
 
 _HEADER = np.dtype(
@@ -40,7 +40,7 @@ _TOP_BIT = 10  # to which Nexmon's own reader scales each packet of floats
 
 def parse(data: bytes, options: ReadOptions) -> Capture:
     positions, sizes = _find_payloads(data)
-    found, seconds, sieve = pcap.find_datagrams(data, positions, sizes, options)
+    found, seconds, packets = pcap.find_datagrams(data, positions, sizes, options)
     positions, sizes = positions[found], sizes[found]
     headers = records.gather(data, positions, _HEADER)
     is_short = sizes % 256 < _HEADER.itemsize
@@ -48,14 +48,14 @@ def parse(data: bytes, options: ReadOptions) -> Capture:
         headers[is_short] = 0
         headers["chip"][is_short] = 0x0001
     payloads = positions + np.where(is_short, _SHORT_HEADER_BYTES, _HEADER.itemsize)
-    sieve.choose_transmitter(records.addresses(data, positions + 4))
-    bandwidth = sieve.choose_bandwidth(sizes // 256 * 20)
-    sieve.choose(headers["channel"], None, "chanspec", hex)
-    packing = _packing(sieve.choose(headers["chip"], None, "chip id", hex), options)
+    packets.choose_transmitter(records.addresses(data, positions + 4))
+    bandwidth = packets.choose_bandwidth(sizes // 256 * 20)
+    packets.choose(headers["channel"], None, "chanspec", hex)
+    packing = _packing(packets.choose(headers["chip"], None, "chip id", hex), options)
 
-    frames = _assemble_frames(headers, seconds, sieve)
-    sieve.set_clock(seconds)
-    frames = frames[sieve.kept[frames.min(axis=(1, 2))]]
+    frames = _assemble_frames(headers, seconds, packets)
+    packets.set_clock(seconds)
+    frames = frames[packets.kept[frames.min(axis=(1, 2))]]
 
     bins = 64 * bandwidth // 20
     subcarriers = DATA_TONES[bins]
@@ -63,7 +63,7 @@ def parse(data: bytes, options: ReadOptions) -> Capture:
     for block in records.blocks(len(csi), csi[0].nbytes):
         words = records.gather_rows(data, payloads[frames[block]], 4 * bins).view("<u4")
         csi[block] = _unpack(words, subcarriers, packing).transpose(0, 3, 1, 2)
-    return sieve.capture(csi, subcarriers, "nexmon")
+    return packets.capture(csi, subcarriers, "nexmon")
 
 
 def _find_payloads(data: bytes) -> tuple[np.ndarray, np.ndarray]:
@@ -95,14 +95,14 @@ def _packing(chip_id: int, options: ReadOptions) -> tuple[int, int] | None:
     return _PACKINGS[chip]
 
 
-def _assemble_frames(headers: np.ndarray, seconds: np.ndarray, sieve: Sieve) -> np.ndarray:
-    """The packet at each (frame, core, stream). The sieve is left with each frame's first."""
+def _assemble_frames(headers: np.ndarray, seconds: np.ndarray, packets: PacketFilter) -> np.ndarray:
+    """The packet at each (frame, core, stream). Only each frame's first stays kept."""
     either = headers["chain"][:, 0] | headers["chain"][:, 1]
     chains = (either & 7) * 8 + (either >> 3 & 7)
-    rows = np.flatnonzero(sieve.kept)
+    rows = np.flatnonzero(packets.kept)
     if (chains[rows] == chains[rows[0]]).all():
         ones = np.ones(len(chains), np.uint8)
-        sieve.choose_antennas(ones, ones)
+        packets.choose_antennas(ones, ones)
         return rows[:, None, None]
 
     firsts = _frame_starts(chains[rows], headers["sequence"][rows], seconds[rows])
@@ -117,12 +117,12 @@ def _assemble_frames(headers: np.ndarray, seconds: np.ndarray, sieve: Sieve) -> 
 
     members = frame_bits(chains)
     cores, streams = (np.bitwise_count(frame_bits(part)) for part in divmod(chains, 8))
-    sieve.keep(np.bitwise_count(members) == cores * streams, "incomplete frame")
-    rx, tx = sieve.choose_antennas(cores, streams)
-    sieve.choose(members, None, "set of cores and streams", hex)
+    packets.keep(np.bitwise_count(members) == cores * streams, "incomplete frame")
+    rx, tx = packets.choose_antennas(cores, streams)
+    packets.choose(members, None, "set of cores and streams", hex)
 
-    frames = np.flatnonzero(sieve.kept).reshape(-1, rx * tx)
-    sieve.kept[frames[:, 1:]] = False
+    frames = np.flatnonzero(packets.kept).reshape(-1, rx * tx)
+    packets.kept[frames[:, 1:]] = False
     return np.take_along_axis(frames, chains[frames].argsort(axis=1), axis=1).reshape(-1, rx, tx)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from csijax.captures.formats import records
 from csijax.captures.options import ReadOptions
-from csijax.captures.packet_filter import Sieve
+from csijax.captures.packet_filter import PacketFilter
 from csijax.errors import InputError
 
 _ByteOrder = Literal["<", ">"]
@@ -39,8 +39,8 @@ _RESOLUTION_OPTION = 9
 _MOST_LEADING_BLOCKS = 256
 
 
-# Which of the candidates are payloads, when each of those arrived, and a sieve over them.
-_Found = tuple[np.ndarray, np.ndarray, Sieve]
+# Which of the candidates are payloads, when each of those arrived, and a filter over them.
+_Found = tuple[np.ndarray, np.ndarray, PacketFilter]
 
 
 def find_datagrams(
@@ -82,8 +82,8 @@ def _from_pcap(
         return (others["saved"] == usual) | (others["sent"] == usual) | cut
 
     ends, span = starts + layout.itemsize + headers["saved"], (_CLASSIC_HEADER_BYTES, len(data))
-    sieve = records.sieve_whole(starts, ends, span, options, resembles_header, record_size)
-    return found, headers["seconds"] + headers["ticks"] * tick, sieve
+    packets = records.whole_records(starts, ends, span, options, resembles_header, record_size)
+    return found, headers["seconds"] + headers["ticks"] * tick, packets
 
 
 def _from_pcapng(
@@ -107,7 +107,7 @@ def _from_pcapng(
     block_size = functools.partial(_block_size, data, order)
     blocks = records.gather(data, starts, layout)
     found = (starts >= 0) & (block_size(starts) >= layout.itemsize + blocks["saved"] + 4)
-    sieve = records.sieve_whole(
+    packets = records.whole_records(
         starts[found],
         (starts + blocks["size"])[found],
         (0, len(data)),
@@ -115,7 +115,7 @@ def _from_pcapng(
         record_size=block_size,
         resembles_header=lambda at: block_size(at) == 0,
     )
-    return found, ((blocks["high"] * 2.0**32 + blocks["low"]) * ticks)[found], sieve
+    return found, ((blocks["high"] * 2.0**32 + blocks["low"]) * ticks)[found], packets
 
 
 def _block_size(data: bytes, order: str, starts: np.ndarray) -> np.ndarray:

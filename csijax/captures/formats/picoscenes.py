@@ -57,13 +57,13 @@ def parse(data: bytes, options: ReadOptions) -> Capture:
         octets = records.gather(data, positions + 4, "V4").view(np.uint8).reshape(-1, 4)
         return ((octets == list(_MAGIC)).sum(axis=1) >= 3) | (positions > len(data) - 8)
 
-    sieve = records.sieve_whole(starts, ends, (0, len(data)), options, resembles_header)
-    sieve.keep(segments > 0, "no CSI")
-    version = sieve.choose(records.gather(data, segments - 2, "<u2"), None, "segment version")
+    packets = records.whole_records(starts, ends, (0, len(data)), options, resembles_header)
+    packets.keep(segments > 0, "no CSI")
+    version = packets.choose(records.gather(data, segments - 2, "<u2"), None, "segment version")
     if version not in _CSI_HEADERS:
         raise _unsupported(f"version {version} of PicoScenes' CSI segment")
     headers = records.gather(data, segments, _CSI_HEADERS[version])
-    card = sieve.choose(headers["card"], None, "card", hex)
+    card = packets.choose(headers["card"], None, "card", hex)
     if card not in _BITS_PER_VALUE:
         raise _unsupported(f"the device {card:#06x}: only the AX200, AX210, QCA9300 and IWL5300")
 
@@ -73,18 +73,18 @@ def parse(data: bytes, options: ReadOptions) -> Capture:
     streams, spare = np.divmod(headers["payload_bytes"], np.maximum(stream_bytes, 1))
     fits = (spare == 12 if card == _IWL5300 else spare < 4) & (streams >= 1) & (streams <= 3)
     fits &= (stream_bytes > 0) & (headers["rx"] <= 3)
-    sieve.keep(fits & (payloads + headers["payload_bytes"] <= received), DAMAGED)
-    sieve.choose_transmitter(records.senders(data, received, ends - received))
-    bandwidth = sieve.choose_bandwidth(headers["bandwidth"])
-    sieve.choose(headers["carrier"], None, "carrier", lambda hertz: f"{hertz / 1e6:g} MHz")
-    tones = sieve.choose(headers["tones"], None, "subcarrier count")
-    rx, tx = sieve.choose_antennas(headers["rx"], streams)
-    sieve.set_clock(_microseconds(data, basics, extras) / 1e6, clock.COUNTER_PERIOD)
+    packets.keep(fits & (payloads + headers["payload_bytes"] <= received), DAMAGED)
+    packets.choose_transmitter(records.senders(data, received, ends - received))
+    bandwidth = packets.choose_bandwidth(headers["bandwidth"])
+    packets.choose(headers["carrier"], None, "carrier", lambda hertz: f"{hertz / 1e6:g} MHz")
+    tones = packets.choose(headers["tones"], None, "subcarrier count")
+    rx, tx = packets.choose_antennas(headers["rx"], streams)
+    packets.set_clock(_microseconds(data, basics, extras) / 1e6, clock.COUNTER_PERIOD)
 
-    payloads = payloads[sieve.kept]
+    payloads = payloads[packets.kept]
     if card == _IWL5300 and tones == intel.TONES and bandwidth in intel.SUBCARRIERS:
         subcarriers = intel.SUBCARRIERS[bandwidth]
-        csi = intel.unpack(data, payloads, headers["antenna_order"][sieve.kept], rx, tx)
+        csi = intel.unpack(data, payloads, headers["antenna_order"][packets.kept], rx, tx)
     elif card == _QCA9300 and tones == len(atheros.SUBCARRIERS.get(bandwidth, ())):
         subcarriers = atheros.SUBCARRIERS[bandwidth]
         csi = atheros.unpack(data, payloads, tones, rx, tx)
@@ -93,7 +93,7 @@ def parse(data: bytes, options: ReadOptions) -> Capture:
         csi = feitcsi.unpack(data, payloads, tones, rx, tx)
     else:
         raise _unsupported(f"{tones} subcarriers in {bandwidth} MHz from this card")
-    return sieve.capture(csi, subcarriers, "picoscenes")
+    return packets.capture(csi, subcarriers, "picoscenes")
 
 
 def _find(data: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[np.ndarray]]:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from csijax.captures.options import ReadOptions
-from csijax.captures.packet_filter import DAMAGED, NO_ADDRESS, Sieve
+from csijax.captures.packet_filter import DAMAGED, NO_ADDRESS, PacketFilter
 
 _BLOCK_BYTES = 1 << 18  # keeps temporaries in the cache
 _CONVINCING_HOPS = 8
@@ -71,15 +71,15 @@ def senders(data: bytes, frames: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return np.where(sizes >= 16, addresses(data, frames + 10), NO_ADDRESS)
 
 
-def sieve_whole(
+def whole_records(
     starts: np.ndarray,
     ends: np.ndarray,
     span: tuple[int, int],
     options: ReadOptions,
     resembles_header: Positions,
     record_size: Positions = np.zeros_like,
-) -> Sieve:
-    """A sieve over the records that were found, holding those that are whole.
+) -> PacketFilter:
+    """A filter over the records that were found, holding those that are whole.
 
     None of the formats has a checksum, but bytes lost or added inside a record move its end. So a
     record is whole if what follows is a header, even a damaged one, or the end of the file.
@@ -88,17 +88,17 @@ def sieve_whole(
         starts: Where each record begins, ascending.
         ends: Where each says that it ends.
         span: Where the first record should begin and the last should end.
-        options: For the sieve.
+        options: For the filter.
         resembles_header: Whether a damaged or cut CSI record begins at each position.
         record_size: The size that a record of any kind at each position claims; 0 if implausible.
     """
-    sieve = Sieve(len(starts), options)
+    packets = PacketFilter(len(starts), options)
     # The start of the file counts as the end of a record, to find damage before the first one.
     position = np.concatenate([span[:1], ends])
     target = np.concatenate([starts, span[1:]])
     whole = position == target
     if len(starts) and np.count_nonzero(whole) == len(whole):
-        return sieve
+        return packets
     pending = (position < target).nonzero()[0]
     damaged_gaps = np.zeros(len(position), bool)
     for _ in range(_CONVINCING_HOPS):
@@ -116,9 +116,9 @@ def sieve_whole(
     if damaged_gaps.any() and len(starts):
         gaps = (target - position)[damaged_gaps] / np.median(ends - starts)
         counted = np.maximum(np.round(gaps), whole[damaged_gaps])
-        sieve.count(counted.sum(), DAMAGED)
-    sieve.keep(whole[1:], DAMAGED)
-    return sieve
+        packets.count(counted.sum(), DAMAGED)
+    packets.keep(whole[1:], DAMAGED)
+    return packets
 
 
 class BitFields:

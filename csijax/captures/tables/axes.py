@@ -11,6 +11,7 @@ from csijax.errors import InputError
 
 _LONGEST_SHORT_CAPTURE = 128
 _WIDEST_COMMON_PACKET = 270
+_MOST_CHAINS = 4
 
 
 def has_row_numbers(values: np.ndarray) -> bool:
@@ -39,6 +40,8 @@ def find_time_axis(
     axis: int | None = None
     if len(shape) == 2:
         axis, longest = _of_table(values, options), 1
+    elif longest and shape[0] <= _MOST_CHAINS < sorted(shape)[-2] and is_usual(max(shape)):
+        longest = shape.index(sorted(shape)[-2])  # antennas, subcarriers and a few packets?
     elif not longest or (is_usual(max(shape)) and not is_usual(shape[0])):
         axis = 0
     elif is_usual(max(shape)) == is_usual(sorted(shape)[-2]):

@@ -58,7 +58,10 @@ def csi_columns(rows: np.ndarray, by_distance: bool = True) -> np.ndarray:
             kept = with_nulls
             break
     if by_distance and len(kept) % 64:
-        kept = kept[_without_distant_ends(rows[0][:, kept], is_doubtful[kept])]
+        values = np.abs(rows[0]) if np.iscomplexobj(rows) else rows[0]
+        kept = _without_summary(values, kept)
+        kept = kept[_without_distant_ends(values[:, kept], is_doubtful[kept])]
+        kept = _without_summary(values, kept)  # the columns just left out may have hidden it
     return kept if is_usual(len(kept)) else kept[~is_doubtful[kept]]
 
 
@@ -138,6 +141,18 @@ def _unlike_csi(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return is_foreign, is_steady & ~is_foreign
 
 
+def _without_summary(values: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """`kept` without an end column that follows their total as only their mean or sum can."""
+    sizes = np.abs(values[:, kept]).max(axis=1)
+    values = values[sizes <= 100 * np.median(sizes)][:, kept]
+    if min(values.shape) < 20:
+        return kept
+    total = _standardised(values.sum(axis=1, keepdims=True))
+    errors = np.abs(_standardised(values) - total).mean(axis=0)
+    is_summary = errors < np.sort(errors)[2] / 10
+    return kept[int(is_summary[0]) : len(kept) - is_summary[-1]]
+
+
 def _without_distant_ends(values: np.ndarray, is_doubtful: np.ndarray) -> slice:
     """The columns between those at the ends that do not continue the channel's curve."""
     width = values.shape[1]
@@ -151,15 +166,9 @@ def _without_distant_ends(values: np.ndarray, is_doubtful: np.ndarray) -> slice:
         starts, stops = [0, *breaks[breaks <= reach]], [*breaks[breaks >= width - reach], width]
         return sorted(((a, b) for a in starts for b in stops), key=lambda cut: cut[0] - cut[1])
 
-    values = np.abs(values) if np.iscomplexobj(values) else values
     gaps = distances(values)
-    values = values[np.abs(values).max(axis=1) <= 100 * np.median(np.abs(values).max(axis=1))]
-    scores = _standardised(values)
-    courses = distances(scores)
+    courses = distances(_standardised(values))
     is_clear = gaps > max(10 * _upper_quartile(gaps), 2 * _upper_quartile(np.abs(values).mean(0)))
-    # A mean or a sum of the subcarriers follows their total far more closely than any of them.
-    errors = _trimmed_mean(np.abs(scores - _standardised(values.sum(axis=1, keepdims=True))))
-    is_clear[[0, -1]] |= (errors < np.sort(errors)[2] / 10)[[0, -1]] & (len(values) >= 20)
     start, stop = cuts(is_clear)[-1]
     # A lesser break, in level or in course over time, counts only if it leaves a usual width. If
     # the width is usual already, as 51 subcarriers and one more are, it must show in both.

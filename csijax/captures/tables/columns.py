@@ -76,6 +76,8 @@ def select(
     keys = list(map(key, names))
     if options.columns is not None:
         return Selection([i for i in positions(options.columns, keys) if i not in reserved])
+    if len(keys) < FEWEST_SUBCARRIERS and {"subcarrier", "subcarrier_index"} & {*keys}:
+        raise InputError("Each row holds one subcarrier. Pivot the table to a row for each packet.")
     rows = behaviour.sample(table)
     has_numbers = ~np.isnan(table).all(axis=0)
     free = [i for i in np.flatnonzero(has_numbers).tolist() if i not in reserved]

@@ -17,6 +17,7 @@ SEPARATORS = "\t;|, "
 _FEWEST_BULK_ROWS = 4
 _MOST_BOXED_VALUES = 2_000_000  # as Python floats, which take four times the memory
 _LIST = re.compile(r"(?:[-+(]*\d[\d.ej+-]*+\)?[,;\s]+){23}")
+_CELLS_THEN_LIST = re.compile(r"([^,;]*\.[^,;]*|[^;]*,[^,;]*),-?\d+(;-?\d+){23}")  # 0.5,3;-4;7
 ENCODED = re.compile(r"[0-9A-Za-z+/]{96,}={0,2}")  # bytes in hexadecimal or Base64
 _NUMBER = re.compile(r"[-+−(]?([.,]?\d[\d.,'\u2019\s]*(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
 _COMPLEX = re.compile(r"j(?<=\dj)")
@@ -85,6 +86,8 @@ def find_dialect(sample: list[str]) -> Dialect:
     used = [s for s in SEPARATORS if 2 * sum(s in line for line in outside) > len(sample)]
     if used == [",", " "] and all(re.fullmatch(r"\s*(-?\d+(,\d+)?(\s+|$))+", s) for s in sample):
         used = [" "]
+    if all(map(_CELLS_THEN_LIST.match, sample)):
+        used = [","]
     dialect = Dialect(used[0] if used else "\t")
     rows = [dialect.split(line) for line in sample]
     cells = [cell.strip() for row in rows for cell in row]

@@ -7,7 +7,7 @@ import numpy as np
 
 from csijax.captures.capture import Capture
 from csijax.captures.options import ReadOptions
-from csijax.captures.packet_filter import ALL_ZERO, Sieve
+from csijax.captures.packet_filter import ALL_ZERO, PacketFilter
 from csijax.captures.tables import axes, behaviour, columns, metadata, pairs, polar
 from csijax.errors import InputError, some_of, unknown_name
 
@@ -50,22 +50,22 @@ def to_capture(table: Table, options: ReadOptions) -> Capture:
     if not table.values.size or not 1 <= len(shape) <= 4:
         raise InputError(f"An array of shape {shape} is no CSI. Save (time, subcarrier).")
     notes = _put_time_first(table, options)
-    sieve = Sieve(len(table.values), options)
-    sieve.notes += notes
+    packets = PacketFilter(len(table.values), options)
+    packets.notes += notes
     time, label = _separate_columns(table, options)
-    packets = len(table.values)
+    rows = len(table.values)
     for name in filter(None, (time, label)):
-        if (entries := len(table.fields[name])) != packets:
-            raise InputError(f"{name!r} has {entries} entries. Give one each for {packets} rows.")
-    unused = {n: f for n, f in table.fields.items() if len(f) == packets and n not in (time, label)}
-    metadata.choose_link(unused, sieve, options)
-    time = time or metadata.find_time(unused, sieve.kept)
+        if (entries := len(table.fields[name])) != rows:
+            raise InputError(f"{name!r} has {entries} entries. Give one each for {rows} rows.")
+    unused = {n: f for n, f in table.fields.items() if len(f) == rows and n not in (time, label)}
+    metadata.choose_link(unused, packets, options)
+    time = time or metadata.find_time(unused, packets.kept)
     if left_out := [metadata.show(name) for name in unused if name != time]:
-        sieve.notes.append(f"Left out, as not CSI: {some_of(left_out, 8)}.")
+        packets.notes.append(f"Left out, as not CSI: {some_of(left_out, 8)}.")
 
-    csi, subcarriers = _decode(table, sieve, options, has_time=time is not None)
-    capture = _finish(csi, subcarriers, table, sieve, time, options.time_unit)
-    labels = None if label is None else metadata.labels(table.fields[label])[sieve.kept]
+    csi, subcarriers = _decode(table, packets, options, has_time=time is not None)
+    capture = _finish(csi, subcarriers, table, packets, time, options.time_unit)
+    labels = None if label is None else metadata.labels(table.fields[label])[packets.kept]
     return dataclasses.replace(capture, labels=labels)
 
 
@@ -84,11 +84,13 @@ def from_array(values: np.ndarray, rate: float | None = None) -> Capture:
             f"An array of shape {values.shape} and type {values.dtype} is no CSI. Give numbers "
             "of shape (time, subcarrier), optionally with rx and tx axes."
         )
-    sieve = Sieve(len(values), ReadOptions())
+    packets = PacketFilter(len(values), ReadOptions())
     table = Table(values.reshape(values.shape + (1,) * (4 - values.ndim)), "array", rate=rate)
     with np.errstate(all="ignore"):
-        _drop_labels(table, sieve.notes)
-        return _finish(polar.combine(table.values, None, "", None, sieve.notes), None, table, sieve)
+        _drop_labels(table, packets.notes)
+        return _finish(
+            polar.combine(table.values, None, "", None, packets.notes), None, table, packets
+        )
 
 
 def _put_time_first(table: Table, options: ReadOptions) -> list[str]:
@@ -170,13 +172,13 @@ def _drop_labels(table: Table, notes: list[str]) -> None:
 
 
 def _decode(
-    table: Table, sieve: Sieve, options: ReadOptions, has_time: bool
+    table: Table, packets: PacketFilter, options: ReadOptions, has_time: bool
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """Linear or complex (packet, subcarrier, rx, tx), and the subcarrier numbers if known."""
     values = table.values
     has_columns = values.ndim == 2 and table.phases is None
     if has_columns and pairs.are_raw(behaviour.sample(values), options):
-        return pairs.decode(values, sieve, options, metadata.first_word_invalid(table.fields))
+        return pairs.decode(values, packets, options, metadata.first_word_invalid(table.fields))
     is_settled = options.columns is not None and options.values == "amplitudes"
     if has_columns and not is_settled and not np.iscomplexobj(values):
         values, table.phases = polar.split_phases(values, options.values, has_time)
@@ -186,8 +188,10 @@ def _decode(
     table.values = _four_axes(values.reshape(shape))
     table.phases = None if table.phases is None else _four_axes(table.phases.reshape(shape))
     if not has_columns and options.columns is None:
-        _drop_labels(table, sieve.notes)
-    return polar.combine(table.values, table.phases, table.name, options.values, sieve.notes), None
+        _drop_labels(table, packets.notes)
+    return polar.combine(
+        table.values, table.phases, table.name, options.values, packets.notes
+    ), None
 
 
 def _four_axes(array: np.ndarray) -> np.ndarray:
@@ -206,26 +210,26 @@ def _finish(
     csi: np.ndarray,
     subcarriers: np.ndarray | None,
     table: Table,
-    sieve: Sieve,
+    packets: PacketFilter,
     time: str | None = None,
     time_unit: str | None = None,
 ) -> Capture:
     """Leaves out damaged and lost packets, and gives the others their times."""
     csi = csi.astype(np.complex64 if np.iscomplexobj(csi) else np.float32, order="C")
     damage = "cut or not finite" if table.format in _TEXT_FORMATS else "not finite"
-    sieve.keep(np.asarray(np.isfinite(csi).all(axis=(1, 2, 3))), damage)
+    packets.keep(np.asarray(np.isfinite(csi).all(axis=(1, 2, 3))), damage)
     has_signal = np.asarray(csi.any(axis=(1, 2, 3)))
     if time is None and not table.rate:
         # Only its row number tells a packet's time, so lost ones stay unless nothing follows them.
-        sieve.keep(np.logical_or.accumulate(has_signal[::-1])[::-1], ALL_ZERO)
-        if lost := np.count_nonzero(sieve.kept & ~has_signal):
-            sieve.notes.append(f"{lost} rows of zeros stand for lost packets.")
+        packets.keep(np.logical_or.accumulate(has_signal[::-1])[::-1], ALL_ZERO)
+        if lost := np.count_nonzero(packets.kept & ~has_signal):
+            packets.notes.append(f"{lost} rows of zeros stand for lost packets.")
     else:
-        sieve.keep(has_signal, ALL_ZERO)
-    if time and metadata.set_clock(time, table.fields[time], sieve, time_unit, damage):
+        packets.keep(has_signal, ALL_ZERO)
+    if time and metadata.set_clock(time, table.fields[time], packets, time_unit, damage):
         table.rate = None
-    elif table.rate and not sieve.kept.all():
-        sieve.set_clock(np.arange(len(csi)) / table.rate)
-    csi = csi if sieve.kept.all() else csi[sieve.kept]
+    elif table.rate and not packets.kept.all():
+        packets.set_clock(np.arange(len(csi)) / table.rate)
+    csi = csi if packets.kept.all() else csi[packets.kept]
     subcarriers = np.arange(csi.shape[1]) if subcarriers is None else subcarriers
-    return sieve.capture(csi, subcarriers, table.format, rate=table.rate)
+    return packets.capture(csi, subcarriers, table.format, rate=table.rate)

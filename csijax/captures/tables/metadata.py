@@ -7,7 +7,7 @@ import numpy as np
 
 from csijax.captures import clock
 from csijax.captures.options import SECONDS_PER_UNIT, ReadOptions
-from csijax.captures.packet_filter import NO_ADDRESS, Sieve
+from csijax.captures.packet_filter import NO_ADDRESS, PacketFilter
 from csijax.captures.tables import columns
 from csijax.captures.tables.dialect import Dialect
 from csijax.errors import InputError
@@ -47,21 +47,21 @@ def labels(field: np.ndarray) -> np.ndarray:
     return np.array(tidy)[inverse]
 
 
-def choose_link(fields: Fields, sieve: Sieve, options: ReadOptions) -> None:
+def choose_link(fields: Fields, packets: PacketFilter, options: ReadOptions) -> None:
     """Keeps the packets of one receiving node and one transmitter, where columns name them."""
     if name := next((name for name in fields if _NODE.fullmatch(columns.key(name))), None):
         nodes = np.nan_to_num(numbers(fields[name]), nan=-1, posinf=-1, neginf=-1).astype(int)
         distinct, counts = np.unique(nodes, return_counts=True)
         # Nodes send about equally often, so the commonest would change from file to file.
         first = int(distinct[counts >= counts.max() / 4][0])
-        sieve.choose(nodes, first if options.node is None else options.node, "node")
+        packets.choose(nodes, first if options.node is None else options.node, "node")
     texts = [name for name, field in fields.items() if field.dtype.kind == "U"]
     senders = [name for name in texts if SENDER.search(columns.key(name))]
-    senders += [name for name in texts if ADDRESS.fullmatch(fields[name][len(sieve.kept) // 2])]
+    senders += [name for name in texts if ADDRESS.fullmatch(fields[name][len(packets.kept) // 2])]
     if senders:
         distinct, inverse = np.unique(fields[senders[0]], return_inverse=True)
         digits = [re.fullmatch("[0-9a-fA-F]{12}", re.sub("[-: ]", "", text)) for text in distinct]
-        sieve.choose_transmitter(
+        packets.choose_transmitter(
             np.take([int(d[0], 16) if d else NO_ADDRESS for d in digits], inverse)
         )
 
@@ -93,22 +93,26 @@ def find_time(fields: Fields, kept: np.ndarray) -> str | None:
     return max(ranks, key=lambda name: ranks[name], default=None)
 
 
-def set_clock(name: str, field: np.ndarray, sieve: Sieve, unit: str | None, reason: str) -> bool:
-    """Gives `sieve` the timestamps in `field`. Returns whether they are of any use."""
+def set_clock(
+    name: str, field: np.ndarray, packets: PacketFilter, unit: str | None, reason: str
+) -> bool:
+    """Gives `packets` the timestamps in `field`. Returns whether they are of any use."""
     stamps = numbers(field)
-    sieve.keep(np.isfinite(stamps), reason)
-    unit = "s" if field.dtype.kind in "Mm" else unit or _find_unit(name, stamps[sieve.kept])
+    packets.keep(np.isfinite(stamps), reason)
+    unit = "s" if field.dtype.kind in "Mm" else unit or _find_unit(name, stamps[packets.kept])
     seconds = stamps * SECONDS_PER_UNIT[unit]
-    steps = np.abs(np.diff(seconds[sieve.kept]))
+    steps = np.abs(np.diff(seconds[packets.kept]))
     if len(steps) and np.median(steps) == 0 and not ((steps > 0) & (steps <= _LONGEST_TICK)).any():
-        sieve.notes.append(
+        packets.notes.append(
             f"The timestamps in {show(name)} never advance, or were rounded (as to 1.77E+12), and "
             "were left out."
         )
         return False
-    sieve.notes.append(f"The timestamps are in {show(name)}.")
-    sieve.keep(np.abs(seconds) < 1e12, reason)
-    sieve.set_clock(_spread_ties(seconds, sieve), clock.COUNTER_PERIOD if unit == "us" else None)
+    packets.notes.append(f"The timestamps are in {show(name)}.")
+    packets.keep(np.abs(seconds) < 1e12, reason)
+    packets.set_clock(
+        _spread_ties(seconds, packets), clock.COUNTER_PERIOD if unit == "us" else None
+    )
     return True
 
 
@@ -167,13 +171,13 @@ def _unit_within(value: float, seconds: tuple[float, float]) -> str | None:
     return next((unit for unit, size in units if seconds[0] <= value * size <= seconds[1]), None)
 
 
-def _spread_ties(seconds: np.ndarray, sieve: Sieve) -> np.ndarray:
+def _spread_ties(seconds: np.ndarray, packets: PacketFilter) -> np.ndarray:
     """Spaces packets evenly within the ticks of a clock that is coarser than they are."""
-    rows = np.flatnonzero(sieve.kept)
+    rows = np.flatnonzero(packets.kept)
     ticks = np.r_[rows[0], rows[1:][np.diff(seconds[rows]) != 0]]
     if not 2 <= len(ticks) <= len(rows) / 2 or (np.diff(seconds[ticks]) < 0).any():
         return seconds
-    sieve.notes.append("Packets that share a timestamp were spaced evenly until the next.")
+    packets.notes.append("Packets that share a timestamp were spaced evenly until the next.")
     step = np.median(np.diff(seconds[ticks]) / np.diff(ticks))
     end = seconds[ticks[-1]] + step * (len(seconds) - ticks[-1])
     return np.interp(np.arange(len(seconds)), [*ticks, len(seconds)], [*seconds[ticks], end])

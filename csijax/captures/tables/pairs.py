@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from csijax.captures.formats.esp32 import integers
+from csijax.captures.formats.esp32.integers import Buffers
 from csijax.captures.formats.esp32.layouts import ALL, BARE, TWELVE_BIT, Layout
 from csijax.captures.options import ReadOptions
-from csijax.captures.packet_filter import DAMAGED, Sieve
+from csijax.captures.packet_filter import DAMAGED, PacketFilter
 from csijax.captures.tables import behaviour
 from csijax.errors import InputError
 
@@ -46,6 +46,11 @@ def locate(rows: np.ndarray, is_named: bool) -> np.ndarray:
     is_null = behaviour.steady(rows[..., :width])
     # Without null subcarriers to go by, the buffer runs between the outermost signed columns.
     signed = np.flatnonzero((rows[0].min(axis=0) < 0) & (rows[0].max(axis=0) > 0))
+    inside = range(signed[0], signed[-1]) if len(signed) and not _is_known(width) else ()
+    strays = [i for i in np.flatnonzero(is_null) if i in inside and rows[0, 0, i]]
+    if len(strays) == 1:  # a label within the buffer; junk comes in pairs
+        others = np.delete(np.arange(rows.shape[2]), strays)
+        return np.asarray(others[locate(rows[..., others], is_named)])
     start, stop = (0, width) if _is_known(width) or not len(signed) else signed[[0, -1]] + [0, 1]
     best = 0
     for count in (count for count in BARE if 0 <= width - count <= behaviour.MOST_EXTRA):
@@ -65,7 +70,7 @@ def locate(rows: np.ndarray, is_named: bool) -> np.ndarray:
 
 
 def decode(
-    values: np.ndarray, sieve: Sieve, options: ReadOptions, first_word_invalid: bool
+    values: np.ndarray, packets: PacketFilter, options: ReadOptions, first_word_invalid: bool
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """The CSI of every row and its subcarrier numbers, from buffers that are padded with NaN.
 
@@ -73,35 +78,35 @@ def decode(
     """
     present = np.isfinite(values)
     counts = present.sum(axis=1)
-    sieve.keep((counts > 1) & (present[:, :-1] >= present[:, 1:]).all(axis=1), DAMAGED)
+    packets.keep((counts > 1) & (present[:, :-1] >= present[:, 1:]).all(axis=1), DAMAGED)
     values = np.where(present, values, 0)
     if values.max() < 256:
         values = _signed(values)
-    buffers = integers.Rows(
+    buffers = Buffers(
         values.astype(np.float32).ravel(), np.arange(len(values)) * values.shape[1], counts
     )
     found = np.full(len(values), UNKNOWN)
-    for count in set(counts[sieve.kept].tolist()) & set(BARE):
-        members = np.flatnonzero(sieve.kept & (counts == count))
+    for count in set(counts[packets.kept].tolist()) & set(BARE):
+        members = np.flatnonzero(packets.kept & (counts == count))
         found[members] = identify(buffers, members, BARE[count], options)
-    usual = int(np.bincount(counts[sieve.kept]).argmax())
+    usual = int(np.bincount(counts[packets.kept]).argmax())
     if usual not in BARE or not _nulls_are_empty(values, found, counts == usual):
-        sieve.keep(counts == usual, DAMAGED)
-        return _plain_pairs(values[:, :usual], sieve)[..., None, None], None
+        packets.keep(counts == usual, DAMAGED)
+        return _plain_pairs(values[:, :usual], packets)[..., None, None], None
 
-    layout = choose_layout(found, sieve)
+    layout = choose_layout(found, packets)
     # Where the first pair should be a null subcarrier, anything else in it is the invalid word.
-    if 0 not in layout.filled and values[sieve.kept, :2].any(axis=1).mean() > 0.5:
+    if 0 not in layout.filled and values[packets.kept, :2].any(axis=1).mean() > 0.5:
         first_word_invalid = True
-    kept, subcarriers = take(buffers, layout, sieve.kept, first_word_invalid)
+    kept, subcarriers = take(buffers, layout, packets.kept, first_word_invalid)
     csi = np.zeros((len(values), *kept.shape[1:]), np.complex64)
-    csi[sieve.kept] = kept
-    sieve.notes.append(f"The values are an ESP32's (imaginary, real) pairs: {layout.name}.")
+    csi[packets.kept] = kept
+    packets.notes.append(f"The values are an ESP32's (imaginary, real) pairs: {layout.name}.")
     return csi, subcarriers
 
 
 def identify(
-    buffers: integers.Rows, rows: np.ndarray, candidates: list[Layout], options: ReadOptions
+    buffers: Buffers, rows: np.ndarray, candidates: list[Layout], options: ReadOptions
 ) -> np.ndarray:
     """For rows of one length, the position in `ALL` of the layout that their nulls fit best.
 
@@ -122,17 +127,17 @@ def identify(
     return np.asarray(found)
 
 
-def choose_layout(found: np.ndarray, sieve: Sieve) -> Layout:
+def choose_layout(found: np.ndarray, packets: PacketFilter) -> Layout:
     """Keeps the packets of one layout: the one that the options ask for, or the commonest."""
-    sieve.keep(found != UNKNOWN, "unknown buffer length")
-    sieve.choose_bandwidth(np.take([layout.bandwidth for layout in ALL], found))
+    packets.keep(found != UNKNOWN, "unknown buffer length")
+    packets.choose_bandwidth(np.take([layout.bandwidth for layout in ALL], found))
     streams = np.take([layout.pairs.shape[1] for layout in ALL], found)
-    sieve.choose_antennas(np.ones_like(streams), streams)
-    return ALL[sieve.choose(found, None, "field", lambda index: ALL[index].name)]
+    packets.choose_antennas(np.ones_like(streams), streams)
+    return ALL[packets.choose(found, None, "field", lambda index: ALL[index].name)]
 
 
 def take(
-    buffers: integers.Rows, layout: Layout, kept: np.ndarray, first_word_invalid: bool
+    buffers: Buffers, layout: Layout, kept: np.ndarray, first_word_invalid: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """The kept rows' CSI as (packet, subcarrier, 1, tx), and its subcarriers."""
     usable = layout.pairs[:, 0] >= _INVALID_PAIRS * first_word_invalid
@@ -167,7 +172,7 @@ def _nulls_are_empty(values: np.ndarray, found: np.ndarray, rows: np.ndarray) ->
     return not is_null.any() or bool(np.median(sizes[is_null]) < np.median(sizes[~is_null]) / 2)
 
 
-def _plain_pairs(values: np.ndarray, sieve: Sieve) -> np.ndarray:
+def _plain_pairs(values: np.ndarray, packets: PacketFilter) -> np.ndarray:
     """Complex values from alternating parts, or from a block of each."""
     half, is_odd = divmod(values.shape[1], 2)
     if is_odd or half < 2:
@@ -175,15 +180,15 @@ def _plain_pairs(values: np.ndarray, sieve: Sieve) -> np.ndarray:
             f"It holds real and imaginary parts, but {values.shape[1]} values do not pair up. "
             "Give a range of even length with `columns=`."
         )
-    lag_1, lag_2 = (behaviour.distances(values[sieve.kept][:64], lag).mean() for lag in (1, 2))
+    lag_1, lag_2 = (behaviour.distances(values[packets.kept][:64], lag).mean() for lag in (1, 2))
     if lag_1 < 0.8 * lag_2:
-        sieve.notes.append("The values are real parts followed by imaginary parts.")
+        packets.notes.append("The values are real parts followed by imaginary parts.")
         return values[:, :half] + 1j * values[:, half:]
-    sieve.notes.append("The values are pairs. The imaginary part was taken to come first.")
+    packets.notes.append("The values are pairs. The imaginary part was taken to come first.")
     return values[:, 1::2] + 1j * values[:, ::2]
 
 
-def _decode_twelve_bits(values: np.ndarray, rows: np.ndarray, buffers: integers.Rows) -> np.ndarray:
+def _decode_twelve_bits(values: np.ndarray, rows: np.ndarray, buffers: Buffers) -> np.ndarray:
     """Rewrites the rows whose bytes pair up into 12-bit numbers, and says which those are."""
     low, high = values[:, 0:104:2].astype(np.int16), values[:, 1:104:2].astype(np.int16)
     # The four spare bits are zero, or else all repeat the sign. A weak 8-bit row looks the same,

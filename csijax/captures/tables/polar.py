@@ -155,9 +155,9 @@ def _steps_are_whole(power: np.ndarray) -> bool:
 def _noise_falls_with_level(rows: np.ndarray) -> bool:
     """Whether a sample has the noise of decibels, which halves with every 6 dB.
 
-    Receiver noise is alike at any linear amplitude. Two of three signs must agree: the noise falls
-    from weak to strong subcarriers; it falls as each one grows stronger, or the spread over the
-    subcarriers does not grow with the gain; and the channel is flatter than linear ones are.
+    Receiver noise is alike at any linear amplitude. So it must fall from weak to strong
+    subcarriers, and one more sign must agree: it falls as each subcarrier grows stronger, their
+    spread does not grow with the gain, or the channel is flatter than linear ones are.
     """
     changes, levels = rows[1] - rows[0], rows.mean(axis=0)
     noise = np.diff(changes, 2)
@@ -176,9 +176,8 @@ def _noise_falls_with_level(rows: np.ndarray) -> bool:
     is_flat = np.median(profiles.std(axis=1) / np.abs(means)) < _FLATTEST_LINEAR_CHANNEL
     # On linear amplitudes, weak edge subcarriers give a slope of up to one over the mean level.
     least = max(0.3, 0.9 / max(means.mean() * _NEPERS_PER_DECIBEL, 1e-9))
-    if max(least, 4 * error) < across < 3:
-        return bool(is_flat or least < over_time < 3 or stretch < -stretch_error)
-    return bool(is_flat and stretch < -4 * stretch_error)
+    is_confirmed = is_flat or least < over_time < 3 or stretch < -stretch_error
+    return bool(max(least, 4 * error) < across < 3 and is_confirmed)
 
 
 def _slope(x: np.ndarray, y: np.ndarray) -> tuple[float, float]:

@@ -25,6 +25,7 @@ _LONGEST_LINE = 1_000_000
 _SHORTEST_BUFFER, _LONGEST_BUFFER = 100, 612
 _SAMPLE_ROWS = 8
 _COMMENT = re.compile(r"^[#%]+ ")
+_TAG = re.compile(r"^[A-Za-z_]+:(?=-?\d+[,; ])", re.MULTILINE)
 _ROUND_LIST = re.compile(r"\([-\d\s.,]{50}")
 _LIST_START = re.compile(r"\[[-+\d\s.,;ejnaNul()\[\]]{40}|" + _ROUND_LIST.pattern)
 _BUFFER_NAME = re.compile(r"(raw_?)?(csi|data|iq)(_?(data|raw|values))?")
@@ -32,6 +33,9 @@ _BUFFER_NAME = re.compile(r"(raw_?)?(csi|data|iq)(_?(data|raw|values))?")
 
 def parse(text: str, options: ReadOptions) -> Capture:
     lines = split_lines(text)
+    middle = "".join(lines[len(lines) // 2 :][:1])
+    if _TAG.match(middle) or "+-" in middle:  # as in CSI:3,-4 and in 3+-4i
+        lines = split_lines(text := _TAG.sub("", text).replace("+-", "-"))
     if _LIST_START.search("\n".join(lines[len(lines) // 2 :][:64])[: 1 << 14]):
         lines = split_lines(_quote_lists(text))
     sample = _sample(lines)
@@ -47,11 +51,9 @@ def parse(text: str, options: ReadOptions) -> Capture:
     ragged = _holds_pairs(sample, dialect, width, options)
     header, first_row = _find_header(lines, dialect, width, sample, ragged)
     lines = lines[first_row:]
-    if ragged:
-        width = max(width, len(header or []), _longest_buffer(lines, dialect))
-        header = header and _extend_header(header, width)
-    _check_size(len(lines), width)
-    values = parse_rows(lines, dialect, width, ragged)
+    values = _parse_numbers(lines, dialect, max(width, len(header)), ragged)
+    if ragged and 0 < len(header) < values.shape[1]:
+        header = _extend_header(header, values.shape[1])
     if not ragged:
         _check_gaps(values, header, options)
 
@@ -61,8 +63,8 @@ def parse(text: str, options: ReadOptions) -> Capture:
 
     ends_in_separator = width > 1 and not "".join(row[-1] for row in rows if row).strip()
     if ends_in_separator and not (header and header[-1]):
-        values, header = values[:, :-1], header and header[:-1]
-    table = matrix.Table(values, "table", header=header or (), cells=cells)
+        values, header = values[:, :-1], header[:-1]
+    table = matrix.Table(values, "table", header=header, cells=cells)
     return matrix.to_capture(table, options)
 
 
@@ -80,11 +82,6 @@ def _sample(lines: list[str]) -> list[str]:
     if any(len(line) > _LONGEST_LINE for line in sample):
         raise InputError(f"A row has over {_LONGEST_LINE:,} characters. Put a packet on each row.")
     return sample
-
-
-def _check_size(rows: int, width: int) -> None:
-    if rows * width > _MOST_CELLS:
-        raise InputError(f"The table has more than {_MOST_CELLS:,} cells. Split it, or save .npy.")
 
 
 def _strings(cells: list[str], dialect: Dialect) -> np.ndarray:
@@ -116,16 +113,18 @@ def _holds_pairs(sample: list[str], dialect: Dialect, width: int, options: ReadO
     return bool(is_whole) and pairs.are_raw(behaviour.sample(values), options)
 
 
-def _longest_buffer(lines: list[str], dialect: Dialect) -> int:
-    """The number of cells in the longest row that is not two rows run together."""
-    longest = sorted(lines, key=len)[-max(2, len(lines) // 20) :][0]
-    return min(len(dialect.split(longest.rstrip(SEPARATORS))), 2 * _LONGEST_BUFFER)
+def _parse_numbers(lines: list[str], dialect: Dialect, width: int, ragged: bool) -> np.ndarray:
+    """(row, value). Ragged rows are padded to the longest that is not two run together."""
+    if ragged:
+        longest = sorted(lines, key=len)[-max(2, len(lines) // 20) :][0].rstrip(SEPARATORS)
+        width = max(width, min(len(dialect.split(longest)), 2 * _LONGEST_BUFFER))
+    if len(lines) * width > _MOST_CELLS:
+        raise InputError(f"The table has more than {_MOST_CELLS:,} cells. Split it, or save .npy.")
+    return parse_rows(lines, dialect, width, ragged)
 
 
 def _extend_header(header: list[str], width: int) -> list[str]:
     """Numbers on the last name of a header that stops before the buffer does."""
-    if len(header) == width:
-        return header
     stem = header[-1].strip().rstrip("0123456789")
     number = header[-1].strip().removeprefix(stem)[:6]
     return header[:-1] + [f"{stem}{int(number or 0) + n}" for n in range(width - len(header) + 1)]
@@ -188,36 +187,30 @@ def _parse_buffers(cells: tuple[str, ...], options: ReadOptions) -> np.ndarray:
         return variables.stack(lines, options)
     dialect = Dialect(next((s for s in ";," if s in max(sample, key=len)), " "))
     width = collections.Counter(len(dialect.split(line)) for line in sample).most_common(1)[0][0]
-    ragged = _holds_pairs(sample, dialect, width, options)
-    width = max(width, _longest_buffer(lines, dialect)) if ragged else width
-    _check_size(len(lines), width)
-    return parse_rows(lines, dialect, width, ragged)
+    return _parse_numbers(lines, dialect, width, _holds_pairs(sample, dialect, width, options))
 
 
 def _find_header(
     lines: list[str], dialect: Dialect, width: int, sample: list[str], ragged: bool
-) -> tuple[list[str] | None, int]:
+) -> tuple[list[str], int]:
     """The column names, if any, and the position of the first row of data."""
     numeric_cells = max(sum(map(is_number, dialect.split(line))) for line in sample[:2])
     numeric_cells = min(numeric_cells, _SHORTEST_BUFFER) if ragged else numeric_cells
-    names = None
+    names: list[str] = []
     for position, line in enumerate(lines):
         cells = dialect.split(_COMMENT.sub("", line))
         filled = [cell.strip() for cell in cells if cell.strip()]
         numbers = [cell for cell in filled if is_number(cell)]
         if 2 * len(numbers) > numeric_cells and not _COMMENT.match(line):
-            if not (
-                names is None
-                and _numbers_columns(numbers, lines[position + 1 : position + 2], dialect)
-            ):
+            if names or not _numbers_columns(numbers, lines[position + 1 : position + 2], dialect):
                 return names, position
         elif ragged and len(filled) > 1 and _BUFFER_NAME.fullmatch(columns.key(filled[-1])):
             names = filled  # its last name stands for the whole buffer
         elif 2 * len(filled) <= (_SHORTEST_BUFFER if ragged else width):
             continue  # a title
-        if ragged and abs(len(cells) - width) > 1 and names is None:
+        if ragged and abs(len(cells) - width) > 1 and not names:
             names = cells
-        elif abs(len(cells) - width) <= 1 and names is None:
+        elif abs(len(cells) - width) <= 1 and not names:
             # R names no row-number column; a trailing separator adds an unnamed last one.
             trailing = not dialect.split(lines[-1])[-1].strip()
             names = [*cells, ""][:width] if trailing else ["", *cells][-width:]
@@ -240,7 +233,7 @@ def _numbers_columns(numbers: list[str], below: list[str], dialect: Dialect) -> 
     return bool(below) and counts_up(numbers) and not ascends(below[0])
 
 
-def _check_gaps(table: np.ndarray, names: list[str] | None, options: ReadOptions) -> None:
+def _check_gaps(table: np.ndarray, names: list[str], options: ReadOptions) -> None:
     """Refuses a table that would lose most of its rows: the cause is then not damage."""
     if options.columns is not None or options.time_axis:
         return

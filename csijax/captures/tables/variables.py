@@ -13,7 +13,7 @@ import numpy as np
 from csijax.captures.capture import Capture
 from csijax.captures.options import ReadOptions
 from csijax.captures.tables import behaviour, columns, pairs
-from csijax.captures.tables.dialect import ENCODED
+from csijax.captures.tables.dialect import ENCODED, is_list
 from csijax.captures.tables.matrix import Table, to_capture
 from csijax.errors import InputError, some_of, unknown_name
 
@@ -44,11 +44,12 @@ def parse(
 
 
 def to_array(value: Any) -> np.ndarray:
-    """A number, a list, or bytes in hexadecimal or Base64. Anything else gives an empty array."""
-    if isinstance(value, str) and ENCODED.fullmatch(value):
-        for decode in bytes.fromhex, base64.b64decode:
+    """A number or a list, also as text or as bytes in hexadecimal or Base64; else empty."""
+    if isinstance(value, str) and is_list(value.strip("[]")):
+        for decode in (bytes.fromhex, base64.b64decode) if ENCODED.fullmatch(value) else ():
             with contextlib.suppress(ValueError):
                 return np.frombuffer(decode(value), np.int8)
+        value = re.findall(r"[^][,;\s]+", value)
     with contextlib.suppress(ValueError, TypeError, OverflowError):
         return np.array(value, float)
     return np.array([str(item)[:200] for item in value] if isinstance(value, list) else [], str)

@@ -12,7 +12,7 @@ _TO_COMMAS = bytes.maketrans(b";\t|\r", b",,,\n")
 
 
 @dataclasses.dataclass(frozen=True)
-class Rows:
+class Buffers:
     """All the numbers in one int16 array, where each row starts in it, and how many each has.
 
     A row that holds anything but numbers has a count of 0.
@@ -34,11 +34,11 @@ def with_commas(text: str) -> bytes:
     return plain.replace(b", ", b",").replace(b" ,", b",") if b" " in plain else plain
 
 
-def parse_rows(rows: Sequence[bytes]) -> Rows:
+def parse_rows(rows: Sequence[bytes]) -> Buffers:
     """Reads at least one row of integers of up to four digits, between commas or spaces."""
     parsed = [_parse(rows[block]) for block in blocks(len(rows), 4 * max(len(rows[0]), 256))]
     values, counts, clean = (np.concatenate(part) for part in zip(*parsed, strict=True))
-    return Rows(values, counts.cumsum() - counts, counts * clean)
+    return Buffers(values, counts.cumsum() - counts, counts * clean)
 
 
 def row_starts(rows: Sequence[bytes]) -> np.ndarray:

@@ -40,20 +40,15 @@ _TONES = {
 
 
 def _layout(
-    field: str,
-    bandwidth: int,
-    starts: list[int],
-    size: int,
-    centre: int,
-    legacy: Layout | None = None,
+    field: str, width: int, starts: list[int], size: int, centre: int, legacy: Layout | None = None
 ) -> Layout:
     """A field of `size` pairs from each of `starts`, with subcarrier 0 at `centre` within it."""
-    tones = _TONES[field, bandwidth]
+    tones = _TONES[field, width]
     pairs = ((tones + centre) % size)[:, None] + np.array(starts)
     order = "ascending" if centre else "FFT"
     filled = np.concatenate([pairs.ravel(), legacy.filled if legacy else []]).astype(int)
-    name = f"{field} at {bandwidth} MHz in {order} order"
-    return Layout(name, bandwidth, tones, pairs, filled, legacy)
+    name = f"{field} at {width} MHz in {order} order"
+    return Layout(name, width, tones, pairs, filled, legacy)
 
 
 # By whether a secondary channel is set.
@@ -121,3 +116,17 @@ BARE = {
 
 _TABLES = [*WIFI_6.values(), *HT_ONLY.values(), *BARE.values()]
 ALL = list(dict.fromkeys([*CLASSIC.values(), *(one for some in _TABLES for one in some)]))
+
+
+def candidates(
+    count: int, is_classic: bool, secondary: bool, is_ht: bool, is_40_mhz: bool, is_stbc: bool
+) -> list[Layout]:
+    """The layouts that a buffer's length and the radio's account of the packet allow."""
+    ht_only = HT_ONLY.get((count, 40 if is_40_mhz else 20), [])
+    if is_classic and is_40_mhz and ht_only:
+        return ht_only
+    if not is_classic or (count, secondary) not in CLASSIC:
+        return WIFI_6.get(count, []) if not is_classic or count % 128 else []
+    if not is_ht:
+        return [LEGACY[secondary]]  # whatever follows it is left from other packets
+    return [CLASSIC[count, secondary], *(ht_only if is_stbc else [])]

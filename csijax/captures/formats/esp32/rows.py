@@ -1,7 +1,9 @@
 """Splitting an ESP32 log into rows and picking out their fields, all rows at once."""
 
 import dataclasses
+import itertools
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -40,15 +42,11 @@ class Rows:
     is_whole: np.ndarray
     senders: np.ndarray
     seconds: np.ndarray
-    is_classic: np.ndarray
     is_csi_tool: np.ndarray
-    has_secondary_channel: np.ndarray
-    is_ht: np.ndarray
-    is_40_mhz: np.ndarray
-    is_stbc: np.ndarray
+    flags: list[np.ndarray]  # the arguments of `layouts.candidates` after the first
     first_word_invalid: np.ndarray
     lengths: np.ndarray
-    buffers: integers.Rows
+    buffers: integers.Buffers
     unmarked: int  # how many more rows lost their beginning
 
 
@@ -57,45 +55,36 @@ def split(text: str) -> Rows:
     log = text.encode()
     if not _AS_PRINTED.search(log, endpos=1 << 16):
         log = integers.with_commas(_DECIMAL_COMMA.sub(r"\1.", text)).upper()
-    heads, arrays = [], []
     before, *rows = log.split(_MARK)
-    between = [before]
     # A header can have the mark as a column's name.
-    for row in rows[before[-4:].lower() == b"len," :]:
-        head, _, rest = row.partition(b"[")
-        array, closed, after = rest.partition(b"]")
-        if len(after) > _SHORTEST_ARRAY:
-            between.append(after)
-        heads.append(head)
-        arrays.append(array if closed else b"")
+    heads, _, rests = _partition(rows[before[-4:].lower() == b"len," :], b"[")
+    arrays, closers, afters = _partition(rests, b"]")
+    between = [before, *(after for after in afters if len(after) > _SHORTEST_ARRAY)]
 
     fields = _Fields(heads)
     # Its first column is a role, such as AP. With a number there, it is esp-csi plus a column.
     is_csi_tool = (fields.counts == _CSI_TOOL_COLUMNS) & (fields.last_character(0) - ord("0") > 9)
     is_classic = is_csi_tool | (fields.counts == _CLASSIC_COLUMNS)
-    is_whole = is_classic | (fields.counts == _WIFI_6_COLUMNS)
     senders = fields.address(_SENDER)
-    if not (is_whole & (senders >= 0)).any():
+    is_whole = (is_classic | (fields.counts == _WIFI_6_COLUMNS)) & (senders >= 0)
+    if not is_whole.any():
         raise OtherColumnsError(
             "No row has the columns that ESP32-CSI-Tool or esp-csi prints. Give the log with its "
             "columns and numbers as the tool wrote them."
         )
+    is_whole &= np.fromiter(map(len, closers), bool)
     microseconds = fields.integer(np.where(is_classic, _CLASSIC_TIME, _WIFI_6_TIME))
     secondary = np.where(is_classic, fields.integer(_SECONDARY_CHANNEL), 0)
     # ESP32-CSI-Tool ends on the length; esp-csi on the length and the first-word flag.
     last = fields.integer(fields.counts - 1)
     lengths = np.where(is_csi_tool, last, fields.integer(fields.counts - 2))
     return Rows(
-        is_whole=is_whole & (senders >= 0) & ~np.isnan(microseconds + secondary + lengths),
+        is_whole=is_whole & ~np.isnan(microseconds + secondary + lengths),
         senders=senders,
         # Some versions print the counter as a signed number.
         seconds=microseconds / 1e6 + clock.COUNTER_PERIOD * (microseconds < 0),
-        is_classic=is_classic,
         is_csi_tool=is_csi_tool,
-        has_secondary_channel=secondary > 0,
-        is_ht=fields.is_set(_SIG_MODE),
-        is_40_mhz=fields.is_set(_BANDWIDTH),
-        is_stbc=fields.is_set(_STBC),
+        flags=[is_classic, secondary > 0, *map(fields.is_set, (_SIG_MODE, _BANDWIDTH, _STBC))],
         first_word_invalid=is_csi_tool | (last != 0),
         lengths=lengths,
         buffers=integers.parse_rows(arrays),
@@ -103,10 +92,15 @@ def split(text: str) -> Rows:
     )
 
 
+def _partition(rows: Sequence[bytes], mark: bytes) -> list[Sequence[bytes]]:
+    """What each row has before `mark`, the mark if it is there, and what follows."""
+    return [*zip(*map(bytes.partition, rows, itertools.repeat(mark)), strict=True)] or [()] * 3
+
+
 class _Fields:
     """The fields of some rows, each field ended by a comma."""
 
-    def __init__(self, rows: list[bytes]) -> None:
+    def __init__(self, rows: Sequence[bytes]) -> None:
         margin = b" " * _ADDRESS_CHARACTERS
         self._text = b",".join([margin, *rows, b""])
         self._commas = records.search(self._text, lambda octets: octets == ord(","))

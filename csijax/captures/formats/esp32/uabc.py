@@ -11,7 +11,7 @@ import numpy as np
 from csijax.captures.capture import Capture
 from csijax.captures.formats.esp32 import integers
 from csijax.captures.options import ReadOptions
-from csijax.captures.packet_filter import DAMAGED, Sieve
+from csijax.captures.packet_filter import DAMAGED, PacketFilter
 
 _WIDTH = 128
 _NULLS = slice(2 * 27, 2 * 38)
@@ -35,30 +35,30 @@ def recognises(head: str) -> bool:
 def parse(text: str, options: ReadOptions) -> Capture:
     plain = _plain(text)
     rows = _ROW.findall(plain)
-    sieve = Sieve(len(rows), options)
-    sieve.count(max(0, len(re.findall(rb"\n[^\n,]*,-?\d", plain)) - len(rows)), DAMAGED)
+    packets = PacketFilter(len(rows), options)
+    packets.count(max(0, len(re.findall(rb"\n[^\n,]*,-?\d", plain)) - len(rows)), DAMAGED)
     numbers = integers.parse_rows([row for _, row in rows])
-    sieve.keep(numbers.counts == _WIDTH, DAMAGED)
+    packets.keep(numbers.counts == _WIDTH, DAMAGED)
     recorded = np.zeros((len(rows), _WIDTH), np.int16)
-    recorded[sieve.kept] = numbers.take(np.flatnonzero(sieve.kept), np.arange(_WIDTH))
-    sieve.keep((recorded + 128).view(np.uint16).max(axis=1) < 256, DAMAGED)
+    recorded[packets.kept] = numbers.take(np.flatnonzero(packets.kept), np.arange(_WIDTH))
+    packets.keep((recorded + 128).view(np.uint16).max(axis=1) < 256, DAMAGED)
 
     values, lengths = _undo_crlf(recorded)
-    sieve.keep(_nulls_in_place(values), "null subcarriers out of place")
-    sieve.set_clock(np.array([int(milliseconds) for milliseconds, _ in rows]) / 1e3)
+    packets.keep(_nulls_in_place(values), "null subcarriers out of place")
+    packets.set_clock(np.array([int(milliseconds) for milliseconds, _ in rows]) / 1e3)
 
-    pairs = values[sieve.kept].astype(np.float32)
+    pairs = values[packets.kept].astype(np.float32)
     bins = pairs[:, 1::2] + np.complex64(1j) * pairs[:, ::2]
-    lost = np.arange(_WIDTH // 2) >= lengths[sieve.kept, None] // 2
+    lost = np.arange(_WIDTH // 2) >= lengths[packets.kept, None] // 2
     _estimate_tails(bins, lost)
     estimated = lost[:, _SUBCARRIERS] if lost.any() else None
     if estimated is not None:
-        sieve.notes.append(
+        packets.notes.append(
             f"Repaired {estimated.any(axis=1).sum()} rows that the logger had shifted. The values "
             f"that it cut off, {estimated.mean():.1%} of all, are estimates."
         )
     csi = np.ascontiguousarray(bins[:, _SUBCARRIERS, None, None])
-    return sieve.capture(csi, _SUBCARRIERS, "uabc", estimated=estimated)
+    return packets.capture(csi, _SUBCARRIERS, "uabc", estimated=estimated)
 
 
 def _plain(text: str) -> bytes:
