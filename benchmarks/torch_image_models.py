@@ -96,6 +96,7 @@ class Vgg19(nn.Module):
         depths: tuple[int, ...] = (2, 2, 4, 4, 4),
         width: int = 64,
         hidden: int = 4096,
+        dropout: float = 0.5,
     ) -> None:
         super().__init__()
         self.features, before = nn.Sequential(), 3
@@ -108,7 +109,7 @@ class Vgg19(nn.Module):
         self.avgpool = nn.AdaptiveAvgPool2d(7)
         self.classifier = nn.Sequential()
         for inputs in (49 * before, hidden):
-            self.classifier.extend([nn.Linear(inputs, hidden), nn.ReLU(True), nn.Dropout()])
+            self.classifier.extend([nn.Linear(inputs, hidden), nn.ReLU(True), nn.Dropout(dropout)])
         self.classifier.append(nn.Linear(hidden, classes))
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:

@@ -38,14 +38,16 @@ CASES = {
         Case("resnet18", (224, 1), batch_size=16),
         Case("resnet50", (224, 1), batch_size=8),
         # At so small a batch, updating the full dense layers would be most of the step.
-        Case("vgg19", (224, 1), batch_size=4, sizes=(("hidden", 256),)),
+        # Their dropout costs next to nothing, and without it the check needs no second program.
+        Case("vgg19", (224, 1), batch_size=4, sizes=(("hidden", 256), ("dropout", 0.0))),
     )
 }
+_SLOW = ("blstm_attention", "resnet18", "resnet50", "vgg19")
 
 _CONFIGS = flags.DEFINE_list("configs", list(CASES), "The configs to time.")
 _BATCH_SIZE = flags.DEFINE_integer("batch_size", None, "For every config.", lower_bound=3)
 _BFLOAT16 = flags.DEFINE_bool("bfloat16", False, "For csijax and tuned PyTorch.")
-_ROUNDS = flags.DEFINE_integer("rounds", 3, "Turns for each contender.", lower_bound=1)
+_ROUNDS = flags.DEFINE_integer("rounds", None, "Turns for each: 3, or 2 if slow.", lower_bound=1)
 _SIDE_BY_SIDE = flags.DEFINE_bool("side_by_side", False, "Also time csijax, one fit to a core.")
 _DEFAULT = flags.DEFINE_bool("torch_default", False, "Also time PyTorch with nothing set.")
 _COMPILE = flags.DEFINE_bool("torch_compile", False, "Also time tuned PyTorch, compiled.")
@@ -80,7 +82,7 @@ def time_case(case: Case, handover: Path) -> float:
         }
         workers[_OURS][0].submit(write_handover, case, handover).result()
         contenders = {name: (workers[name], jobs[name]) for name in jobs}
-        timings = race(contenders, _ROUNDS.value, TOLERANCE)
+        timings = race(contenders, _ROUNDS.value or 3 - (case.config in _SLOW), TOLERANCE)
     ratios = {name: timing.median / timings[_OURS].median for name, timing in timings.items()}
     for name, timing in timings.items():
         print_row(
