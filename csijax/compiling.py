@@ -1,10 +1,15 @@
-"""Options for XLA's compiler, and where small programs run."""
+"""Options for XLA's compiler, a `jit` that uses them, and where small programs run."""
 
 import functools
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import jax
+
+from csijax import program_cache
+
+_PROGRAMS_IN_MEMORY = 64  # of each function
 
 # On an H100, searching for Triton kernels took a minute and did not speed the default step up.
 # Autotuning as a whole stays on: without it a convolutional network's step is 90 times as slow.
@@ -36,12 +41,45 @@ def is_known_option(name: str, value: Any) -> bool:
     return True
 
 
-def jit(function: Callable[..., Any], **settings: Any) -> Callable[..., Any]:
-    """As `jax.jit` with `compiler_options`, which are looked up at the first call."""
-    jitted = functools.cache(
-        lambda: jax.jit(function, compiler_options=compiler_options(), **settings)
-    )
-    return functools.wraps(function)(lambda *arguments: jitted()(*arguments))
+def jit(
+    function: Callable[..., Any], static: int = 0, options: Mapping[str, Any] | None = None
+) -> Callable[..., Any]:
+    """As `jax.jit`, but a later process finds the program in `program_cache`.
+
+    Args:
+        function: One of csijax's own, which closes over nothing.
+        static: How many of the first arguments are constants.
+        options: For the compiler. Default: `compiler_options`, looked up at the first call.
+    """
+    lock, traceable = threading.Lock(), jax.jit(function, static_argnums=range(static))
+
+    def chosen_options() -> dict[str, Any]:
+        return dict(options or compiler_options())
+
+    @functools.cache
+    def jitted() -> Any:
+        return jax.jit(function, static_argnums=range(static), compiler_options=chosen_options())
+
+    @functools.lru_cache(_PROGRAMS_IN_MEMORY)
+    def program_for(constants: tuple[Any, ...], tree: Any, kinds: tuple[Any, ...]) -> Any:
+        name = f"{function.__module__}.{function.__qualname__}"
+        shapes = [jax.ShapeDtypeStruct(k.shape, k.dtype, weak_type=k.weak_type) for k in kinds]
+        lower = functools.partial(traceable.lower, *constants, *tree.unflatten(shapes))
+        description = name, constants, str(tree), repr(shapes)
+        return program_cache.compiled(description, lower, chosen_options())
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        arrays, tree = jax.tree.flatten(arguments[static:])
+        if any(isinstance(array, jax.core.Tracer) for array in arrays):
+            return function(*arguments)  # Only the outermost program can have options.
+        if not program_cache.is_usable():
+            return jitted()(*arguments)
+        with lock:  # so that threads compile a program once
+            program = program_for(arguments[:static], tree, tuple(map(jax.typeof, arrays)))
+        return program(*arguments[static:])
+
+    return call
 
 
 def host_device() -> Any:

@@ -17,6 +17,7 @@ from collections.abc import Sequence
 from absl import flags as absl_flags
 from absl import logging as absl_logging
 
+from csijax.cli.process import collect_garbage_less
 from csijax.errors import InputError, as_flags, unknown_name
 
 _STAGES = {
@@ -46,6 +47,8 @@ COMMANDS = [name for commands in _STAGES.values() for name in commands]
 
 def main(argv: Sequence[str] | None = None) -> None:
     """Runs `csijax` with `argv`, by default the arguments of this process."""
+    if argv is None:
+        collect_garbage_less()
     _log_to_stderr()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # names that the terminal cannot show

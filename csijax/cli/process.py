@@ -1,7 +1,9 @@
 """Settings for the whole process, which a command may change and an import may not."""
 
+import atexit
 import ctypes
 import functools
+import gc
 import glob
 import os
 import platform
@@ -14,6 +16,12 @@ from typing import Any
 # The parameters of glibc's mallopt, from malloc.h.
 _MXFAST, _TRIM_THRESHOLD, _MMAP_MAX, _ARENA_MAX = 1, -1, -4, -8
 _UNREADABLE_ENTRY = re.compile("Error reading persistent compilation cache entry for '(.+?)'")
+
+
+def collect_garbage_less() -> None:
+    """Spares searching JAX's many lasting objects for cycles, while it loads and at the exit."""
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
 
 
 def tune_for_training() -> None:

@@ -1,6 +1,5 @@
 """The one path from signals to class scores, for training and for testing."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import jax
@@ -9,9 +8,9 @@ from flax import nnx
 
 from csijax.config import Config
 from csijax.errors import InputError
+from csijax.inference.forward import Arrays
 from csijax.models.architecture import Estimator
 
-Arrays = Mapping[str, Any]
 NETWORK = "network/"  # before the names of the network's arrays
 
 

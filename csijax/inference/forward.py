@@ -2,18 +2,21 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import jax
 import numpy as np
-from flax import nnx
 
 from csijax.compiling import jit
 from csijax.config import Config, describe
 from csijax.config.identity import own_code_digest
-from csijax.inference.classifier import Arrays, Classifier
 from csijax.inference.heads import Head
+
+if TYPE_CHECKING:
+    from csijax.inference.classifier import Classifier
+
+Arrays = Mapping[str, Any]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -49,13 +52,13 @@ class Forward:
             scores = head.adjust_examples(scores, classifier, signals)
         return scores
 
-    log_probabilities = jit(score, static_argnums=(0, 1))
+    log_probabilities = jit(score, static=2)
 
-    @functools.partial(jit, static_argnums=0)
+    @functools.partial(jit, static=1)
     def embedding(self, arrays: Arrays, signals: jax.Array) -> jax.Array:
         return self._classifier(arrays).embedding(signals)
 
-    @functools.partial(jit, static_argnums=0)
+    @functools.partial(jit, static=1)
     def scores_and_activations(self, arrays: Arrays, signals: jax.Array) -> jax.Array:
         """Computes the log-probabilities before any head, and beside them the activations."""
         classifier = self._classifier(arrays)
@@ -86,12 +89,16 @@ class Forward:
             rows.append(function(arrays, batch))
         return np.concatenate(jax.device_get(rows))[: len(examples)]
 
-    @functools.partial(jit, static_argnums=0)
+    @functools.partial(jit, static=1)
     def _images(self, signals: jax.Array) -> jax.Array:
         assert self.config.imaging
         return self.config.imaging(signals)
 
-    def _classifier(self, arrays: Arrays) -> Classifier:
+    def _classifier(self, arrays: Arrays) -> "Classifier":
+        from flax import nnx  # slow to import, and not needed for a program from the cache
+
+        from csijax.inference.classifier import Classifier
+
         # Under `jax.jit`, drawing the first weights is optimised away.
         classifier = Classifier(self.config, self.example_shape, self.num_classes, nnx.Rngs(0))
         classifier.assign(arrays)

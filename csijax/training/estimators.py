@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from csijax.errors import InputError
-from csijax.inference.classifier import NETWORK, Arrays
-from csijax.inference.forward import Forward
+from csijax.inference.classifier import NETWORK
+from csijax.inference.forward import Arrays, Forward
 from csijax.models.architecture import is_scikit_learn
 from csijax.training.fit import Fit, Trained
 from csijax.training.progress import Timing
