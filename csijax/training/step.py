@@ -11,7 +11,8 @@ import numpy as np
 import optax
 from flax import nnx
 
-from csijax.compiling import compiler_options, host_device
+from csijax import program_cache
+from csijax.compiling import compiler_options, host_device, jit
 from csijax.config import SEEDS, Config, Optimizer
 from csijax.inference.classifier import Classifier
 from csijax.inference.forward import Forward
@@ -62,6 +63,7 @@ class Steps:
 
     def __init__(self, config: Config, example_shape: tuple[int, ...], num_classes: int) -> None:
         self.config = config
+        self._forward = Forward(config, example_shape, num_classes)
         self._example_shape = example_shape
         self._num_classes = num_classes
         # Split once: nnx.jit would walk the module at every step.
@@ -75,12 +77,15 @@ class Steps:
 
     @functools.cached_property
     def cost(self) -> StepCost:
-        return estimate_cost(self.update.trace(*self._shapes).jaxpr, self._shapes[1].signals)
+        def estimate() -> StepCost:
+            return estimate_cost(self.update.trace(*self._shapes).jaxpr, self._shapes[1].signals)
+
+        return program_cache.computed(("cost", self._forward), estimate)
 
     def first_state(self, seed: int, mean: np.ndarray, scale: np.ndarray) -> TrainState:
         """Draws the first weights on the CPU, where that compiles sooner."""
         with self._start_lock, jax.default_device(host_device()):
-            return self.start(seed, mean, scale)
+            return _first_state(self._forward, seed, mean, scale)
 
     def with_pretrained(self, state: TrainState) -> TrainState:
         if not isinstance(self.config.model, Pretrained):
@@ -115,8 +120,11 @@ class Steps:
         """Compiles `_advance` for a placement, once however many threads ask."""
         with self._lock:
             if placement not in self._programs:
-                options = compiler_options(placement.one_core)
-                self._programs[placement] = self.lower(placement).compile(options)
+                self._programs[placement] = program_cache.compiled(
+                    ("advance", self._forward, placement.fits, placement.steps_per_dispatch),
+                    lambda: self.lower(placement),
+                    compiler_options(placement.one_core),
+                )
             return self._programs[placement]
 
     @functools.cached_property
@@ -217,6 +225,13 @@ def steps_of(forward: Forward) -> Steps:
 @functools.lru_cache(8)
 def _cached_steps(forward: Forward) -> Steps:
     return Steps(forward.config, forward.example_shape, forward.num_classes)
+
+
+@functools.partial(jit, static=1)
+def _first_state(
+    forward: Forward, seed: jax.Array, mean: jax.Array, scale: jax.Array
+) -> TrainState:
+    return steps_of(forward).start(seed, mean, scale)
 
 
 def map_values(function: Callable[..., np.ndarray], *trees: Any) -> Any:
