@@ -51,7 +51,8 @@ def jit(
         static: How many of the first arguments are constants.
         options: For the compiler. Default: `compiler_options`, looked up at the first call.
     """
-    lock, traceable = threading.Lock(), jax.jit(function, static_argnums=range(static))
+    lock = threading.Lock()
+    traceable = jax.jit(function, static_argnums=range(static), keep_unused=True)
 
     def chosen_options() -> dict[str, Any]:
         return dict(options or compiler_options())

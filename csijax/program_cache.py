@@ -61,6 +61,7 @@ def compiled(
 
     Args:
         description: All that `lower` depends on: plain values, arrays and csijax's dataclasses.
+        lower: From a `jax.jit` with `keep_unused=True`, so that its text names every argument.
     """
 
     def compile_afresh(lowered: jax.stages.Lowered) -> Any:
@@ -72,7 +73,10 @@ def compiled(
     def by_its_text() -> Any:
         """A change to csijax leaves most programs as they were, and those need no compiling."""
         lowered = lower()
-        text = lowered.as_text(), str(lowered.in_tree), str(lowered.out_tree)
+        module: Any = lowered.compiler_ir()
+        if len(module.body.operations[0].arguments) != len(jax.tree.leaves(lowered.args_info)):
+            return compile_afresh(lowered)  # Newer JAX passes large constants outside the text.
+        text = lowered.as_text(), str(lowered.in_avals), str(lowered.out_tree)
         path = _entry(text, options, _file_versions(_libraries()))
         return _stored(path, lambda: compile_afresh(lowered))
 

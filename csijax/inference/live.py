@@ -133,7 +133,7 @@ def _compile(predictor: Predictor, labeller: Labeller, first: Capture, window: b
     for seconds in np.geomspace(shortest, longest, 2 + int(np.log2(longest / shortest))):
         order = np.arange(max(2, min(round(seconds / step), _MOST_PACKETS)))
         made_up = dataclasses.replace(take(first, order % len(first.csi)), timestamps=order * step)
-        labeller.verdict(predictor.examples(made_up))
+        (predictor.from_examples if window else labeller.verdict)(predictor.examples(made_up))
     gc.collect()  # Compiling leaves so much that the next collection would take 0.1 s.
 
 

@@ -113,7 +113,9 @@ def _smoothed(run: Iterable[_Window]) -> Iterator[tuple[_Window, int, float]]:
         near.append(latest)
         if window := near[-1 - _NEIGHBOURS]:
             voters = list(filter(None, near))
-            yield window, int(np.argmax(sum(voter.votes for voter in voters))), voters[-1].end
+            votes = np.mean([voter.votes for voter in voters], axis=0)
+            winner = len(votes) - 1 if votes[-1] >= 0.5 else int(votes[:-1].argmax())
+            yield window, winner, voters[-1].end
 
 
 def _merged(

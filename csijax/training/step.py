@@ -110,6 +110,7 @@ class Steps:
         advance = jax.jit(
             self._advance,
             donate_argnums=0,
+            keep_unused=True,
             in_shardings=(everywhere, placement.by_row, everywhere, everywhere),
             out_shardings=everywhere,
         )

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import jax
@@ -13,6 +14,7 @@ import pytest
 
 import csijax
 from csijax import compiling, program_cache
+from csijax.inference.heads.adaptation import Adaptation
 from csijax.signals.features import Motion
 
 # A decomposition, as a loaded program must find LAPACK although nothing was lowered.
@@ -30,6 +32,7 @@ print(jit(probe)(numpy.diag([2, 3]).astype("float32")))
 
 def python(code, folder):
     variables = {"PYTHONPATH": str(folder), "JAX_COMPILATION_CACHE_DIR": str(folder / "cache")}
+    time.sleep(0.1)  # A file as new as the process is not trusted.
     command = [sys.executable, "-c", code]
     done = subprocess.run(
         command, cwd=folder, env=os.environ | variables, capture_output=True, text=True, check=True
@@ -87,6 +90,27 @@ def test_settings_are_part_of_the_key(is_traced):
     assert [is_traced(Motion(frames=n)) for n in (3, 3, 4, 3)] == [True, False, True, False]
     with jax.default_matmul_precision("highest"):
         assert is_traced(Motion(frames=3))
+
+
+def test_programs_that_differ_in_the_arguments_they_ignore_are_told_apart(is_traced):
+    def first(a, b):
+        return -a
+
+    def second(a, b):
+        return -b
+
+    second.__name__ = first.__name__
+    assert [compiling.jit(function)(1.0, 2.0) for function in (first, second)] == [-1, -2]
+    assert compiling.jit(first)(1.0, np.ones(3, np.float32)) == -1
+
+
+def test_programs_that_differ_in_large_constants_are_told_apart(is_traced):
+    def adapt(head, x):
+        return x * head.weights
+
+    for value in (2, 3):
+        head = Adaptation(np.full(5000, value, np.float32), *np.ones((3, 1)))
+        np.testing.assert_array_equal(compiling.jit(adapt, static=1)(head, 1.0), value)
 
 
 def test_a_cut_entry_is_replaced(is_traced, tmp_path):

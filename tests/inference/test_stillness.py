@@ -8,6 +8,7 @@ import csijax
 from csijax.captures import parse
 from csijax.datasets import simulate
 from csijax.datasets.simulator import simulate_session
+from csijax.inference.heads.stillness import MotionPeak, Stillness
 from tests.inference.test_export import padded
 
 
@@ -39,6 +40,13 @@ def test_a_still_room_is_unknown_before_and_after_calibrating(tiny_run, person, 
         for path in person.glob("[!n]*.dat"):
             examples = predictor.examples(capture := csijax.read(path))
             assert predictor(capture).label == predictor.from_examples(examples).label
+
+
+def test_a_model_with_a_class_of_still_rooms_rejects_nothing():
+    moving = {"walk": [MotionPeak(0.1, True)], "wave": [MotionPeak(0.02, True)]}
+    assert Stillness.fit(moving).rejects([parse(still(7))], "wave")
+    with_empty = Stillness.fit(moving | {"empty": [MotionPeak(1e-4, False)]})
+    assert not with_empty.rejects([parse(still(7))], "wave")
 
 
 def test_an_added_still_class_is_predicted_and_exported(tiny_run, person, tmp_path):

@@ -14,6 +14,7 @@ from csijax.signals.detection.packet_levels import PacketLevels
 # Shares of a class's median peak. A class in which no movement is found may itself be a still one,
 # or one that is too fast for the packet rate, so only a far quieter recording cannot belong to it.
 _SHARE_IF_MOVING, _SHARE_OTHERWISE = 1 / 2, 1 / 20
+_STILL_CLASS = 1 / 100  # of the median threshold
 
 
 class MotionPeak(NamedTuple):
@@ -36,6 +37,8 @@ def motion_peak(captures: Sequence[Capture]) -> MotionPeak | None:
 class Stillness(Head):
     """Rejects a recording with no movement and less motion power than its class has in training.
 
+    A model that has a class of still rooms has its own answer for them, and rejects nothing.
+
     Attributes:
         thresholds: That power, by class.
     """
@@ -53,5 +56,8 @@ class Stillness(Head):
         return cls(thresholds)
 
     def rejects(self, captures: Sequence[Capture], label: str) -> bool:
-        peak = motion_peak(captures) if label in self.thresholds else None
+        powers = list(self.thresholds.values())
+        if label not in self.thresholds or min(powers) < _STILL_CLASS * statistics.median(powers):
+            return False
+        peak = motion_peak(captures)
         return bool(peak and not peak.has_movement and peak.power < self.thresholds[label])
