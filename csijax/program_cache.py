@@ -73,11 +73,12 @@ def compiled(
     def by_its_text() -> Any:
         """A change to csijax leaves most programs as they were, and those need no compiling."""
         lowered = lower()
-        module: Any = lowered.compiler_ir()
-        if len(module.body.operations[0].arguments) != len(jax.tree.leaves(lowered.args_info)):
+        text = lowered.as_text()
+        signature = text.partition("func.func public @main(")[2].partition("\n")[0]
+        if signature.count("%arg") != len(jax.tree.leaves(lowered.args_info)):
             return compile_afresh(lowered)  # Newer JAX passes large constants outside the text.
-        text = lowered.as_text(), str(lowered.in_avals), str(lowered.out_tree)
-        path = _entry(text, options, _file_versions(_libraries()))
+        shapes = str(lowered.in_avals), str(lowered.out_tree)
+        path = _entry(text, shapes, options, _file_versions(_libraries()))
         return _stored(path, lambda: compile_afresh(lowered))
 
     if (path := _entry_of((description, list(options.items())))) is None:
