@@ -38,7 +38,10 @@ TAGS = {
 }
 _TAG_BY_LOCATION = {location: tag for tag, location in TAGS.items()}
 # Fields that version 1 lacked, with the values that give its behaviour.
-_ADDED_FIELDS: dict[str, dict[str, Any]] = {"csijax.Motion": {"repair": False}}
+_ADDED_FIELDS: dict[str, dict[str, Any]] = {
+    "csijax.Motion": {"cadence": False, "repair": False},
+    "csijax.MotionNet": {"views": ["plain"], "random_kernels": 0},
+}
 
 
 def describe(value: Any) -> Any:

@@ -1,7 +1,7 @@
 """What the training loop needs of a model."""
 
-from collections.abc import Mapping
-from typing import Protocol, runtime_checkable
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol, runtime_checkable
 
 import jax
 import numpy as np
@@ -29,6 +29,26 @@ class Pretrained(Protocol):
 
     def load_pretrained(self, network: nnx.Module) -> None:
         """Overwrites variables of a new `network`. Called outside `jax.jit`, before training."""
+        ...
+
+
+@runtime_checkable
+class PartlyClosedForm(Protocol):
+    """An architecture with variables that are solved for, and not trained by gradient steps."""
+
+    def fit_closed_form(
+        self,
+        network: Any,
+        inputs: Callable[[np.ndarray], np.ndarray],
+        classes: np.ndarray,
+        seed: int,
+    ) -> None:
+        """Sets those variables of the trained `network`. Called once, outside `jax.jit`.
+
+        Args:
+            inputs: Gives what the network sees of the training examples at some positions.
+            classes: Each training example's class number.
+        """
         ...
 
 

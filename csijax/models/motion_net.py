@@ -1,63 +1,100 @@
-"""The default recipe's model: a few small convolutional networks along time, which vote."""
+"""The default recipe's model: small convolutional networks and a ridge regression, which vote."""
 
 import dataclasses
+import itertools
+from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from flax import nnx
 
-from csijax.errors import InputError, require_positive, require_share
+from csijax.errors import (
+    InputError,
+    require_not_negative,
+    require_positive,
+    require_share,
+    unknown_name,
+)
 from csijax.models.architecture import check_series_shape
-from csijax.models.layers import BatchNorm, Dropout
+from csijax.models.kernel_ridge import KernelRidge
+from csijax.models.layers import BatchNorm, Dropout, time_views
 
+_VIEWS = {"plain": lambda x: x, "folded": time_views.fold, "zoomed": time_views.zoom}
 _SHORTEST_HALVED = 9
 _INITIAL = nnx.initializers.variance_scaling(0.5, "fan_in", "normal")
 
 
 @dataclasses.dataclass(frozen=True)
 class MotionNet:
-    """The sizes of the networks.
+    """The members of the vote, and their sizes.
 
     Attributes:
         kernels: One network for each entry: the frames that its convolutions see.
         width: Channels of each layer. The last has twice as many.
         depth: Convolutions, each of which halves the length until about 8 frames are left.
         dropout: The share dropped before the output.
+        views: How the networks see time, taken in turn: "plain", or shortened to 32 frames that
+            are "folded" or "zoomed" in on the movement. See `layers.time_views`.
+        random_kernels: Of a ridge regression that joins the vote, for each of its 8 time scales.
+            With 0 there is none.
     """
 
     kernels: tuple[int, ...] = (3, 5, 7)
     width: int = 48
     depth: int = 3
     dropout: float = 0.2
+    views: tuple[str, ...] = ("plain",)
+    random_kernels: int = 0
 
     def __post_init__(self) -> None:
         require_positive(self, "width", "depth")
         if not self.kernels or not all(isinstance(k, int) and k > 0 for k in self.kernels):
             raise InputError(f"kernels must be whole numbers above 0, not {self.kernels}.")
         require_share(self, "dropout")
+        require_not_negative(self, "random_kernels")
+        for view in self.views or ("",):
+            if view not in _VIEWS:
+                raise unknown_name("view", view, _VIEWS)
 
     def build(self, input_shape: tuple[int, ...], num_classes: int, rngs: nnx.Rngs) -> nnx.Module:
         check_series_shape("MotionNet", input_shape)
-        return Ensemble(
-            [_Network(self, k, input_shape[-1], num_classes, rngs) for k in self.kernels]
-        )
+        members = [
+            _Network(self, kernel, view, input_shape, num_classes, rngs)
+            for kernel, view in zip(self.kernels, itertools.cycle(self.views))
+        ]
+        if not self.random_kernels:
+            return Ensemble(members)
+        return Ensemble(members, KernelRidge(input_shape[-1], self.random_kernels, num_classes))
+
+    def fit_closed_form(
+        self,
+        network: "Ensemble",
+        inputs: Callable[[np.ndarray], np.ndarray],
+        classes: np.ndarray,
+        seed: int,
+    ) -> None:
+        if network.ridge is not None:
+            network.ridge.fit(inputs, classes, seed)
 
 
 class Ensemble(nnx.Module):
-    """The mean of the members' probabilities, as logits.
+    """The mean of the members' probabilities as logits, plus the logits of any ridge regression.
 
     In training each member takes its own part of the batch. So the members see different examples
     and make different mistakes, and the loop needs to know nothing of them.
     """
 
-    def __init__(self, members: list["_Network"]) -> None:
+    def __init__(self, members: list["_Network"], ridge: KernelRidge | None = None) -> None:
         self.members = nnx.List(members)
+        self.ridge = ridge
         self.deterministic = False  # set by train() and eval()
 
     def __call__(self, x: jax.Array) -> jax.Array:
         if self.deterministic:
             votes = jnp.stack([nnx.log_softmax(member(x)) for member in self.members])
-            return nnx.logsumexp(votes, axis=0, b=1 / len(votes))
+            logits = nnx.logsumexp(votes, axis=0, b=1 / len(votes))
+            return logits if self.ridge is None else logits + self.ridge(x)
         if len(x) < len(self.members):
             raise InputError(
                 f"batch_size must be at least {len(self.members)}: one for each network."
@@ -81,8 +118,17 @@ class _Network(nnx.Module):
     """(batch, time, channel) → (batch, classes)."""
 
     def __init__(
-        self, sizes: MotionNet, kernel: int, channels: int, num_classes: int, rngs: nnx.Rngs
+        self,
+        sizes: MotionNet,
+        kernel: int,
+        view: str,
+        input_shape: tuple[int, ...],
+        num_classes: int,
+        rngs: nnx.Rngs,
     ) -> None:
+        self.view = view
+        batch = jax.ShapeDtypeStruct((1, *input_shape), jnp.float32)
+        channels = jax.eval_shape(_VIEWS[view], batch).shape[-1]
         widths = [sizes.width] * sizes.depth + [2 * sizes.width]
         self.stem = _Block(channels, sizes.width, 1, rngs)
         self.blocks = nnx.List(_Block(sizes.width, after, kernel, rngs) for after in widths[1:])
@@ -98,7 +144,7 @@ class _Network(nnx.Module):
         return _over_time(self.layers(x)[-1])
 
     def layers(self, x: jax.Array) -> list[jax.Array]:
-        outputs = [self.stem(x, stride=1)]
+        outputs = [self.stem(_VIEWS[self.view](x), stride=1)]
         for block in self.blocks:
             x = outputs[-1]
             outputs.append(block(x, stride=2 if x.shape[1] >= _SHORTEST_HALVED else 1))

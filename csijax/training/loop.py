@@ -12,6 +12,7 @@ import numpy as np
 
 from csijax.errors import InputError
 from csijax.inference.model import Model
+from csijax.models.architecture import PartlyClosedForm
 from csijax.training import hosts
 from csijax.training.batches import Feeder
 from csijax.training.checkpoints import Checkpoints
@@ -91,7 +92,7 @@ class Loop:
         trained = []
         for number, member in enumerate(self._members):
             member.write_log()
-            trained.append(Trained(self._model(number), member.history, member.timing))
+            trained.append(Trained(self._finished(number), member.history, member.timing))
         return trained
 
     def _resume(self, member: _Member) -> TrainState:
@@ -195,8 +196,21 @@ class Loop:
         return state
 
     def _model(self, number: int) -> Model:
-        arrays = self._steps.model_arrays(self._state(number))
+        arrays = self._steps.classifier(self._state(number)).arrays()
         return dataclasses.replace(self._members[number].fit.untrained, arrays=arrays)
+
+    def _finished(self, number: int) -> Model:
+        """Completes a trained model with whatever its architecture fits in closed form."""
+        fit, model = self._members[number].fit, self._model(number)
+        if not isinstance(fit.config.model, PartlyClosedForm):
+            return model
+
+        def inputs(positions: np.ndarray) -> np.ndarray:
+            return model.inputs(fit.examples.stack(fit.train[positions]))
+
+        classifier = self._steps.classifier(self._state(number))
+        fit.config.model.fit_closed_form(classifier.network, inputs, fit.targets, fit.config.seed)
+        return dataclasses.replace(model, arrays=classifier.arrays())
 
     def _padded(self, items: Sequence[Any]) -> list[Any]:
         """Fills the places that no fit takes with the first, which gets no steps there."""

@@ -138,8 +138,8 @@ class Steps:
             Timetable(array((), np.int32), array((), np.float32)),
         )
 
-    def model_arrays(self, state: TrainState) -> dict[str, np.ndarray]:
-        return dict(nnx.merge(self._training, state.weights, state.buffers).arrays())
+    def classifier(self, state: TrainState) -> Classifier:
+        return nnx.merge(self._training, state.weights, state.buffers)
 
     def _new_model(self, seed: jax.Array | int) -> Classifier:
         rngs = nnx.Rngs(jax.random.key(seed))
