@@ -16,7 +16,7 @@ def get_config() -> Config:
         augmentation=Augmentation(
             shift=0.06, stretch=0.15, warp=0.03, level_shift=0.5, noise=0.7, channel_dropout=0.05
         ),
-        model=MotionNet(depth=2, views=("folded", "zoomed"), random_kernels=96),
+        model=MotionNet(views=("folded", "zoomed"), random_kernels=96),
         optimizer=Optimizer(learning_rate=0.02, schedule="one_cycle", beta2=0.99, weight_decay=0.2),
         label_smoothing=0.1,
         batch_size=96,

@@ -1,6 +1,6 @@
 """A ridge regression on the responses to random convolutional kernels, in the manner of ROCKET.
 
-Its features are not learnt, so they cannot adapt to the training room as a network's do.
+These features are not learnt, so they cannot adapt to the training room as a network's do.
 Dempster, Petitjean and Webb, Data Mining and Knowledge Discovery 34, 2020.
 """
 
@@ -17,46 +17,59 @@ from csijax.models.layers.time_views import zoom
 
 _TAPS = 5
 _DILATIONS = (1, 2, 4, 8)
-_VIEWS = 2  # even frames, and zoomed ones
+_STATISTICS = 5  # of a kernel in the even view and one in the zoomed view, together
+_OUTLINE_FRAMES = 8
 _CHANNELS_A_KERNEL = 8  # on average
-_RIDGE = 0.3  # times the number of features, each of which has a variance of 1
-_SHARPNESS = 9.0  # from the regression's targets of 0 and 1 to logits
-_BATCH = 64
+_RIDGE = 0.1  # times the number of features, each of which has a variance of 1
+_BATCH = 32
+_BLOCK = 2048  # examples whose features are in memory at once
+
+# Positions among the training examples → their rows.
+Rows = Callable[[np.ndarray], np.ndarray]
 
 
 class Fitted(nnx.Variable):
-    """A quantity that `KernelRidge.fit` sets, and gradient steps leave alone."""
+    """A quantity that is set in closed form, and that gradient steps leave alone."""
 
 
 class KernelRidge(nnx.Module):
-    """(batch, time, channel) → logits, which are 0 until it is fitted.
+    """Estimates centred one-hot classes from (batch, time, channel). It gives 0 until it is fitted.
 
-    Each kernel mixes a few channels and filters the mixture along time. Its two features are the
-    largest response, and the share of the time in which the response is above a threshold.
+    Each kernel mixes a few channels and filters the mixture along time, in even frames or in zoomed
+    ones. Its features are the largest response, how often the response is above a threshold and,
+    in zoomed frames, how late. The regression also gets an outline of the zoomed signal, and any
+    `learnt` features.
 
     Args:
         kernels: For each dilation, in each of the two views.
+        learnt: The number of learnt features.
     """
 
-    def __init__(self, channels: int, kernels: int, num_classes: int) -> None:
-        groups = (_VIEWS, len(_DILATIONS))
+    def __init__(self, channels: int, kernels: int, learnt: int, num_classes: int) -> None:
+        groups = (2, len(_DILATIONS))
         self.mixtures = Fitted(jnp.zeros((*groups, channels + 1, kernels)))
         self.taps = Fitted(jnp.zeros((*groups, _TAPS, kernels)))
         self.thresholds = Fitted(jnp.zeros((*groups, kernels)))
-        self.weights = Fitted(jnp.zeros((2 * self.thresholds.size, num_classes)))
+        features = _STATISTICS * len(_DILATIONS) * kernels + _OUTLINE_FRAMES * (channels + 1)
+        self.weights = Fitted(jnp.zeros((features + learnt, num_classes)))
         self.bias = Fitted(jnp.zeros(num_classes))
 
-    def __call__(self, x: jax.Array) -> jax.Array:
-        features, _ = _features(x, self.mixtures[...], self.taps[...], self.thresholds[...])
+    def __call__(self, x: jax.Array, learnt: jax.Array) -> jax.Array:
+        random, _ = _features(x, self.mixtures[...], self.taps[...], self.thresholds[...])
+        features = jnp.hstack([random, learnt])
         return jnp.matmul(features, self.weights[...], precision="highest") + self.bias[...]
 
     def fit(
-        self, inputs: Callable[[np.ndarray], np.ndarray], classes: np.ndarray, seed: int
+        self,
+        inputs: Rows,
+        embed: Callable[[np.ndarray], jax.Array],
+        classes: np.ndarray,
+        seed: int,
     ) -> None:
-        """Draws the kernels and solves the regression, with one batch in memory at a time.
+        """Draws the kernels and solves the regression.
 
         Args:
-            inputs: Gives the training examples at some positions.
+            embed: Gives the learnt features of a batch of inputs.
         """
         rng, shape = np.random.default_rng(seed), self.mixtures.shape
         is_used = rng.random(shape) < _CHANNELS_A_KERNEL / shape[2]
@@ -72,24 +85,29 @@ class KernelRidge(nnx.Module):
         taps /= spread[:, :, None]
 
         def features(positions: np.ndarray) -> np.ndarray:
-            batches = np.resize(positions, (-(-len(positions) // _BATCH), _BATCH))
-            rows = [_compiled_features(inputs(b), mixtures, taps, thresholds)[0] for b in batches]
+            batches = map(inputs, np.resize(positions, (-(-len(positions) // _BATCH), _BATCH)))
+            rows = [
+                np.hstack([_compiled_features(x, mixtures, taps, thresholds)[0], embed(x)])
+                for x in batches
+            ]
             return np.concatenate(rows, dtype=np.float64)[: len(positions)]
 
         weights, bias = _ridge(features, np.eye(self.bias.size)[classes])
         self.mixtures.set_value(mixtures)
         self.taps.set_value(taps)
         self.thresholds.set_value(thresholds)
-        self.weights.set_value((_SHARPNESS * weights).astype(np.float32))
-        self.bias.set_value((_SHARPNESS * bias).astype(np.float32))
+        self.weights.set_value(weights.astype(np.float32))
+        self.bias.set_value(bias.astype(np.float32))
 
 
 def _features(
     x: jax.Array, mixtures: jax.Array, taps: jax.Array, thresholds: jax.Array
 ) -> tuple[jax.Array, jax.Array]:
     """(batch, feature), and each kernel's response to one frame of each example."""
-    features, samples, rows = [], [], np.arange(len(x))
-    for view, signal in enumerate([jnp.pad(x, ((0, 0), (0, 0), (0, 1))), zoom(x)]):
+    zoomed, rows = zoom(x), np.arange(x.shape[0])
+    outline = jax.image.resize(zoomed, (len(rows), _OUTLINE_FRAMES, zoomed.shape[2]), "linear")
+    features, samples = [outline.reshape(len(rows), -1)], []
+    for view, signal in enumerate([jnp.pad(x, ((0, 0), (0, 0), (0, 1))), zoomed]):
         length = signal.shape[1]
         for group, dilation in enumerate(_DILATIONS):
             padded = jnp.pad(signal, ((0, 0), (_TAPS // 2 * dilation,) * 2, (0, 0)), mode="edge")
@@ -97,26 +115,41 @@ def _features(
             shifted = [mixed[:, tap * dilation :][:, :length] for tap in range(_TAPS)]
             response = sum(map(jnp.multiply, shifted, taps[view, group]), -thresholds[view, group])
             # A ramp and not a step, so that rounding cannot change a prediction.
-            features += [response.max(axis=1), jnp.clip(4 * response, -1, 1).mean(axis=1)]
-            samples.append(response[rows, rows * length // len(x)])
-    return jnp.hstack(features), jnp.stack(samples, axis=1).reshape(len(x), *thresholds.shape)
+            is_above = jnp.clip(4 * response, -1, 1)
+            features += [response.max(axis=1), is_above.mean(axis=1)]
+            if signal is zoomed:
+                features.append((is_above * jnp.linspace(-1, 1, length)[:, None]).mean(axis=1))
+            samples.append(response[rows, rows * length // len(rows)])
+    return jnp.hstack(features), jnp.stack(samples, axis=1).reshape(len(rows), *thresholds.shape)
 
 
 _compiled_features = jit(_features)
 
 
-def _ridge(
-    features: Callable[[np.ndarray], np.ndarray], targets: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _ridge(features: Rows, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Computes the weights and the bias of a ridge regression on standardised features."""
     count, centred = len(targets), targets - targets.mean(axis=0)
+    if count <= _BLOCK:  # One equation for each example is then the smaller system.
+        rows = features(np.arange(count))
+        mean = rows.mean(axis=0)
+        rows = rows - mean
+        scaled = rows / _penalties(rows.var(axis=0))
+        weights = scaled.T @ _solve(rows @ scaled.T + np.eye(count), centred)
+        return weights, -mean @ weights
     sums = squares = products = np.zeros(())
-    for positions in np.array_split(np.arange(count), -(-count // 2048)):
+    for positions in np.array_split(np.arange(count), -(-count // _BLOCK)):
         rows = features(positions)
         sums, squares = sums + rows.sum(axis=0), squares + rows.T @ rows
         products = products + rows.T @ centred[positions]
-    mean = sums / count
-    squares -= np.outer(sums, mean)
-    squares[np.diag_indices(len(mean))] += _RIDGE * len(mean) * (squares.diagonal() / count + 1e-6)
-    weights = scipy.linalg.cho_solve(scipy.linalg.cho_factor(squares, overwrite_a=True), products)
-    return weights, -mean @ weights
+    squares -= np.outer(sums, sums / count)
+    weights = _solve(squares + np.diag(_penalties(squares.diagonal() / count)), products)
+    return weights, -sums / count @ weights
+
+
+def _penalties(variances: np.ndarray) -> np.ndarray:
+    """The floor keeps a feature that hardly varies in training from deciding a prediction."""
+    return _RIDGE * len(variances) * (variances + 1e-3)
+
+
+def _solve(matrix: np.ndarray, right: np.ndarray) -> np.ndarray:
+    return scipy.linalg.cho_solve(scipy.linalg.cho_factor(matrix, overwrite_a=True), right)

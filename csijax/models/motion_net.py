@@ -1,14 +1,15 @@
 """The default recipe's model: small convolutional networks and a ridge regression, which vote."""
 
 import dataclasses
+import functools
 import itertools
-from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import nnx
 
+from csijax.compiling import jit
 from csijax.errors import (
     InputError,
     require_not_negative,
@@ -17,10 +18,12 @@ from csijax.errors import (
     unknown_name,
 )
 from csijax.models.architecture import check_series_shape
-from csijax.models.kernel_ridge import KernelRidge
+from csijax.models.kernel_ridge import KernelRidge, Rows
 from csijax.models.layers import BatchNorm, Dropout, time_views
 
 _VIEWS = {"plain": lambda x: x, "folded": time_views.fold, "zoomed": time_views.zoom}
+# The weights in the vote of the networks' log-probabilities and of the regression's estimates.
+_NETWORKS_WEIGHT, _RIDGE_WEIGHT = 0.4, 7.0
 _SHORTEST_HALVED = 9
 _INITIAL = nnx.initializers.variance_scaling(0.5, "fan_in", "normal")
 
@@ -65,21 +68,26 @@ class MotionNet:
         ]
         if not self.random_kernels:
             return Ensemble(members)
-        return Ensemble(members, KernelRidge(input_shape[-1], self.random_kernels, num_classes))
+        learnt = sum(member.output.in_features for member in members)
+        ridge = KernelRidge(input_shape[-1], self.random_kernels, learnt, num_classes)
+        return Ensemble(members, ridge)
 
     def fit_closed_form(
-        self,
-        network: "Ensemble",
-        inputs: Callable[[np.ndarray], np.ndarray],
-        classes: np.ndarray,
-        seed: int,
+        self, network: "Ensemble", inputs: Rows, classes: np.ndarray, seed: int
     ) -> None:
         if network.ridge is not None:
-            network.ridge.fit(inputs, classes, seed)
+            network.eval()
+            embed = functools.partial(_embed, *nnx.split(Ensemble(list(network.members))))
+            network.ridge.fit(inputs, embed, classes, seed)
+
+
+@functools.partial(jit, static_argnums=0)
+def _embed(graph: nnx.GraphDef, state: nnx.State, x: jax.Array) -> jax.Array:
+    return nnx.merge(graph, state).embed(x)
 
 
 class Ensemble(nnx.Module):
-    """The mean of the members' probabilities as logits, plus the logits of any ridge regression.
+    """The mean of the members' probabilities as logits, joined by any ridge regression.
 
     In training each member takes its own part of the batch. So the members see different examples
     and make different mistakes, and the loop needs to know nothing of them.
@@ -94,7 +102,11 @@ class Ensemble(nnx.Module):
         if self.deterministic:
             votes = jnp.stack([nnx.log_softmax(member(x)) for member in self.members])
             logits = nnx.logsumexp(votes, axis=0, b=1 / len(votes))
-            return logits if self.ridge is None else logits + self.ridge(x)
+            if self.ridge is None:
+                return logits
+            # Training curves come before the regression, and then show the networks alone.
+            weight = jnp.where(self.ridge.bias[...].any(), _NETWORKS_WEIGHT, 1)
+            return weight * logits + _RIDGE_WEIGHT * self.ridge(x, self.embed(x))
         if len(x) < len(self.members):
             raise InputError(
                 f"batch_size must be at least {len(self.members)}: one for each network."

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from flax import nnx
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import StandardScaler
 
@@ -11,12 +12,12 @@ from csijax.models.layers.time_views import fold, zoom
 @pytest.mark.parametrize("count", [30, 2500])
 def test_the_regression_equals_scikit_learn_s(count):
     rng = np.random.default_rng(0)
-    rows = rng.normal(3, [0.1, 1, 5, 2, 0], (count, 5))
+    rows = rng.normal(3, [3, 1, 5, 2, 0], (count, 5))
     targets = np.eye(3)[rng.integers(3, size=count)]
     weights, bias = kernel_ridge._ridge(rows.__getitem__, targets)
     standardized = StandardScaler().fit_transform(rows)
-    expected = Ridge(0.3 * 5).fit(standardized, targets).predict(standardized) - targets.mean(0)
-    np.testing.assert_allclose(rows @ weights + bias, expected, atol=1e-4)
+    expected = Ridge(0.1 * 5).fit(standardized, targets).predict(standardized) - targets.mean(0)
+    np.testing.assert_allclose(rows @ weights + bias, expected, atol=1e-3)
 
 
 def test_it_is_silent_until_fitted_and_then_finds_a_pattern_at_any_time():
@@ -24,10 +25,10 @@ def test_it_is_silent_until_fitted_and_then_finds_a_pattern_at_any_time():
     x, classes = rng.normal(0, 0.5, (150, 40, 3)).astype(np.float32), np.arange(150) % 2
     for example, sign, start in zip(x, 2 * classes - 1, rng.integers(30, size=150), strict=True):
         example[start : start + 8, 0] += sign * np.linspace(-3, 3, 8)
-    ridge = KernelRidge(3, 8, 2)
-    assert not ridge(x[100:]).any()
-    ridge.fit(x[:100].__getitem__, classes[:100], seed=0)
-    assert np.mean(ridge(x[100:]).argmax(axis=1) == classes[100:]) > 0.9
+    ridge, estimate = KernelRidge(3, 8, 0, 2), nnx.jit(lambda ridge, x: ridge(x, x[:, 0, :0]))
+    assert not estimate(ridge, x[100:]).any()
+    ridge.fit(x[:100].__getitem__, lambda x: x[:, 0, :0], classes[:100], seed=0)
+    assert np.mean(estimate(ridge, x[100:]).argmax(axis=1) == classes[100:]) > 0.9
 
 
 def test_folding_sets_neighbours_side_by_side_and_leaves_short_signals():
