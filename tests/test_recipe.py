@@ -36,7 +36,6 @@ def test_the_radio_s_faults_cost_at_most_two_points(predictor, tmp_path):
     clean = accuracy()
     assert clean > 0.8
     scores = [accuracy("quarter turns", "spikes", other) for other in ("transmit states", "jumps")]
-    print(clean, scores)
     assert min(scores) >= clean - 0.02
 
 

@@ -23,7 +23,7 @@ from csijax.models.layers import BatchNorm, Dropout, time_views
 
 _VIEWS = {"plain": lambda x: x, "folded": time_views.fold, "zoomed": time_views.zoom}
 # The weights in the vote of the networks' log-probabilities and of the regression's estimates.
-_NETWORKS_WEIGHT, _RIDGE_WEIGHT = 0.4, 7.0
+_NETWORKS_WEIGHT, _RIDGE_WEIGHT = 0.6, 5.0
 _SHORTEST_HALVED = 9
 _INITIAL = nnx.initializers.variance_scaling(0.5, "fan_in", "normal")
 
