@@ -2,6 +2,7 @@
 
     python -m benchmarks.recipe --data data/wiar,data/uabc --workdir runs/recipe
     python -m benchmarks.recipe --data data/wiar --workdir runs/recipe --variants all --seeds 1
+    python -m benchmarks.recipe --data data/two_rooms --workdir runs/recipe --split room
 
 Every cell is a `csijax.crossval` run below --workdir, so the same command continues.
 """
@@ -24,9 +25,12 @@ from csijax.datasets import Dataset
 from csijax.datasets.storage.index import write_index
 from csijax.scoring.metrics import scores
 
-# What each changes in the config. All start from one network, which trains in a third of the time.
+# What each changes in the default config.
 ABLATIONS: dict[str, tuple[str, dict[str, Any]]] = {
-    "one_network": ("model", {}),
+    "no_repairs": ("examples", {"repair": False}),
+    "no_cadence": ("examples", {"cadence": False}),
+    "no_ridge": ("model", {"random_kernels": 0}),
+    "no_zoom": ("model", {"views": ("folded",)}),
     "no_phase": ("examples", {"phase": False}),
     "no_direction": ("examples", {"direction": False}),
     "no_doppler": ("examples", {"doppler": False}),
@@ -38,11 +42,13 @@ ABLATIONS: dict[str, tuple[str, dict[str, Any]]] = {
     "no_noise": ("augmentation", {"noise": 0.0, "channel_dropout": 0.0}),
 }
 CONTROLS = ["shuffled_labels", "even_labels"]
-VARIANTS = ["default", *ABLATIONS, *CONTROLS]
+RECIPES = ["default", "default_v1"]
+VARIANTS = [*RECIPES, *ABLATIONS, *CONTROLS]
 
 _DATA = flags.DEFINE_list("data", None, "prepared datasets", required=True)
 _WORKDIR = flags.DEFINE_string("workdir", None, "where the runs go", required=True)
 _VARIANTS = flags.DEFINE_list("variants", ["default"], f"all, or some of {VARIANTS}")
+_SPLIT = flags.DEFINE_string("split", "subject", "the field to hold out")
 _SEEDS = flags.DEFINE_integer("seeds", 3, "how many seeds to run")
 flags.register_validator("variants", lambda names: set(names) <= {"all", *VARIANTS})
 
@@ -59,13 +65,13 @@ def with_shuffled_labels(data: Path, copy: Path, seed: int, is_even: bool) -> Pa
     subjects = np.array([recording.subject for recording in recordings])
     random = np.random.default_rng(seed)
     for subject in np.unique(subjects):
-        own = np.flatnonzero(subjects == subject)
-        mixed = random.permutation(own)
+        rows = np.flatnonzero(subjects == subject)
+        mixed = random.permutation(rows)
         if is_even:
             by_class = mixed[np.argsort(labels[mixed], kind="stable")]
-            labels[by_class] = np.resize(random.permutation(np.unique(labels)), len(own))
+            labels[by_class] = np.resize(random.permutation(np.unique(labels)), len(rows))
         else:
-            labels[own] = labels[mixed]
+            labels[rows] = labels[mixed]
     entries = [
         dataclasses.replace(entry, recording=dataclasses.replace(entry.recording, label=label))
         for entry, label in zip(index.entries, labels.tolist(), strict=True)
@@ -75,20 +81,24 @@ def with_shuffled_labels(data: Path, copy: Path, seed: int, is_even: bool) -> Pa
     return copy
 
 
-def macro_f1(data: Path, variant: str, seed: int) -> float:
-    folder = Path(_WORKDIR.value, data.name, variant)
-    config = dataclasses.replace(csijax.load_config(), seed=seed)
+def macro_f1(data: Path, variant: str, seeds: range) -> list[float]:
+    """One score for each seed."""
+    folder, split = Path(_WORKDIR.value, data.name, _SPLIT.value, variant), _SPLIT.value
+    config = csijax.load_config(variant if variant in RECIPES else "default")
     if variant in ABLATIONS:
-        single = dataclasses.replace(config.model, kernels=(5,))
-        config = dataclasses.replace(config, model=single, batch_size=32, max_steps=1000)
         part, changes = ABLATIONS[variant]
         changed = dataclasses.replace(getattr(config, part), **changes)
         config = dataclasses.replace(config, **{part: changed})
     if variant not in CONTROLS:
-        return csijax.crossval(data, folder / f"seed_{seed}", config)["macro_f1"]
-    shuffled = with_shuffled_labels(data, folder / f"data_{seed}", seed, variant == "even_labels")
-    csijax.crossval(shuffled, folder / f"seed_{seed}", config)
-    return _against_true_labels(data, folder / f"seed_{seed}" / "predictions.csv")
+        results = csijax.crossval(data, folder, config, split=split, seeds=seeds)
+        return [seed["macro_f1"] for seed in results["per_seed"].values() or [results]]
+    found = []
+    for seed in seeds:
+        is_even, run = variant == "even_labels", folder / f"seed_{seed}"
+        shuffled = with_shuffled_labels(data, folder / f"data_{seed}", seed, is_even)
+        csijax.crossval(shuffled, run, config, split=split, seeds=[seed])
+        found.append(_against_true_labels(data, run / "predictions.csv"))
+    return found
 
 
 def _against_true_labels(data: Path, predictions: Path) -> float:
@@ -101,7 +111,7 @@ def _against_true_labels(data: Path, predictions: Path) -> float:
 
 
 def cell(variant: str, data: Path) -> str:
-    results = [100 * macro_f1(data, variant, seed) for seed in range(_SEEDS.value)]
+    results = [100 * score for score in macro_f1(data, variant, range(_SEEDS.value))]
     spread = f" ({min(results):.1f}–{max(results):.1f})" if len(results) > 1 else ""
     return f"{statistics.mean(results):.1f}{spread}"
 
