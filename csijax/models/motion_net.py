@@ -81,7 +81,7 @@ class MotionNet:
             network.ridge.fit(inputs, embed, classes, seed)
 
 
-@functools.partial(jit, static_argnums=0)
+@functools.partial(jit, static=1)
 def _embed(graph: nnx.GraphDef, state: nnx.State, x: jax.Array) -> jax.Array:
     return nnx.merge(graph, state).embed(x)
 
