@@ -49,6 +49,7 @@ def part_words(part: Mapping[str, Any]) -> str:
     if not (part.get("type", "").startswith("csijax.") and _type(part) in _WORDS):
         return setting(part)
     template = _WORDS[_type(part)]
+    template += " and a ridge regression" if part.get("random_kernels") else ""
     named = {field for _, field, _, _ in string.Formatter().parse(template)}
     changes = ", ".join(
         f"{name.replace('_', ' ')} {_SWITCHES.get(repr(value), setting(value))}"
