@@ -83,10 +83,10 @@ def compiled(
 
     if (path := _entry_of((description, list(options.items())))) is None:
         return lower().compile(dict(options))
-    serialized = _stored(path, by_its_text)
-    if b"lapack_" in serialized[0]:  # Lowering does this too. Without it, XLA would crash.
+    code, in_tree, out_tree = _stored(path, by_its_text)
+    if b"lapack_" in code:  # Lowering does this too. Without it, XLA would crash.
         importlib.import_module("jaxlib.lapack").prepare_lapack_call("potrf_ffi", np.float32)
-    return serialize_executable.deserialize_and_load(*serialized, backend="cpu")
+    return serialize_executable.deserialize_and_load(code, in_tree, out_tree, "cpu")
 
 
 def computed(description: Any, compute: Callable[[], _Value]) -> _Value:
