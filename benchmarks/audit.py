@@ -23,7 +23,7 @@ from absl import app, flags
 
 from csijax.captures import Capture
 from csijax.datasets import Dataset, Recording
-from csijax.datasets.duplicates.matching import find_matches
+from csijax.datasets.duplicates.search import find_matches
 from csijax.datasets.duplicates.sketches import Sketches, sketch, write_sketches
 from csijax.datasets.storage.index import is_prepared, write_index
 from csijax.files import write_csv

@@ -1,4 +1,4 @@
-"""`audit`: a prepared dataset, and perhaps a split of it, in; leaks and cautions out."""
+"""Runs every check on a dataset, and on a split of it."""
 
 from pathlib import Path
 

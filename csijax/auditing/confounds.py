@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 
 from csijax.auditing.findings import Case, Finding
 from csijax.datasets import Recording
+from csijax.datasets.labels.listing import FIRST_UNIX_TIME
 from csijax.datasets.names import grouped, natural_order
 from csijax.datasets.storage.index import Entry
 
 _FEWEST_IN_BLOCK = 3
-CALENDAR = 1e9  # Later starts are Unix times. Earlier ones come from counters, which wrap.
 _LOG_CHANCE = math.log(1e-5)
 
 
@@ -44,7 +44,7 @@ def narrow_classes(recordings: Sequence[Recording], target: str = "label") -> li
 
 
 def time_blocks(entries: Sequence[Entry]) -> list[Finding]:
-    """Classes whose recordings follow each other with no other class between them."""
+    """Finds classes whose recordings follow each other with no other class between them."""
     timed = sorted((entry for entry in entries if entry.started is not None), key=_start)
     # The windows of a capture follow each other by their nature, so only the first one counts.
     by_capture = grouped(timed, lambda entry: (entry.recording.capture, entry.recording.label))
@@ -52,7 +52,7 @@ def time_blocks(entries: Sequence[Entry]) -> list[Finding]:
     by_person = grouped(timed, lambda entry: entry.recording.subject)
     cases = []
     for_all = {}
-    if len(by_person) > 1 and _start(timed[0]) > CALENDAR:
+    if len(by_person) > 1 and _start(timed[0]) > FIRST_UNIX_TIME:
         for_all = dict(_blocks(timed))
         if for_all:
             cases.append(_case("Over all people", for_all))
@@ -76,7 +76,7 @@ def _blocks(timed: Sequence[Entry]) -> Iterator[tuple[str, list[Entry]]]:
         if (
             _FEWEST_IN_BLOCK <= len(block) == sizes[label] < len(timed)
             and all(map(_is_after, block, block[1:]))
-            and (_start(block[0]) > CALENDAR or _is_unlikely(len(block), len(timed)))
+            and (_start(block[0]) > FIRST_UNIX_TIME or _is_unlikely(len(block), len(timed)))
         ):
             yield label, block
 

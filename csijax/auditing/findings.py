@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
+from csijax.datasets.notes import shortened
 from csijax.errors import some_of
 
 FORMAT_VERSION = 1
@@ -14,6 +15,7 @@ Severity = Literal["leak", "caution"]
 _MOST_CASES = 20
 _MOST_NAMES = 3
 _WIDTH = 100
+_HINT = ", which --json lists"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Case:
         groups = [
             f"  {group}: {some_of(names, _MOST_NAMES)}" for group, names in self.recordings.items()
         ]
-        return [self.what + folds, *_shortened(groups, _MOST_CASES)]
+        return [self.what + folds, *shortened(groups, _MOST_CASES, _HINT)]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,7 +53,7 @@ class Finding:
     cases: Sequence[Case]
 
     def __str__(self) -> str:
-        cases = _shortened(["\n".join(case.lines()) for case in self.cases], _MOST_CASES)
+        cases = shortened(["\n".join(case.lines()) for case in self.cases], _MOST_CASES, _HINT)
         body = "\n".join([*cases, textwrap.fill(f"Remedy: {self.remedy}", _WIDTH)])
         title = f"{self.severity.upper()}: {self.summary} ({len(self.cases):,})"
         return f"{title}\n{textwrap.indent(body, '  ')}"
@@ -79,11 +81,8 @@ class Audit:
 
     def as_dict(self) -> dict[str, Any]:
         """The content of `audit.json`, in which no list is shortened."""
-        findings = [
-            vars(finding) | {"cases": list(map(vars, finding.cases))} for finding in self.findings
-        ]
         head = {"format_version": FORMAT_VERSION, "has_leak": bool(self.leaks)}
-        return head | vars(self) | {"findings": findings}
+        return head | dataclasses.asdict(self)
 
     def __str__(self) -> str:
         verdict = f"Found {_counted(self.leaks, 'leak')} and {_counted(self.cautions, 'caution')}."
@@ -94,9 +93,3 @@ def _counted(findings: Sequence[Finding], noun: str) -> str:
     if not findings:
         return f"no {noun}"
     return f"{len(findings)} kind{'s' * (len(findings) > 1)} of {noun}"
-
-
-def _shortened(lines: list[str], most: int) -> list[str]:
-    if len(lines) <= most:
-        return lines
-    return [*lines[:most], f"... and {len(lines) - most:,} more, which --json lists"]

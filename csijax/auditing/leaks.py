@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from csijax.auditing.findings import Case, Finding, Severity
 from csijax.auditing.overlap import shares_on_other_sides
-from csijax.auditing.placements import Assignment, Placement, Sides, names_by_side
+from csijax.auditing.placements import Assignment, PlacedRecording, Sides, names_by_side
 from csijax.datasets import Dataset, Recording
-from csijax.datasets.duplicates.matching import find_matches
+from csijax.datasets.duplicates.search import find_matches
 
 _Found = Iterator[tuple[str, Severity, Case]]
 _Words = Mapping[Severity, tuple[str, str]]
@@ -104,7 +104,9 @@ def shared_captures(split: Assignment) -> list[Finding]:
     return _over_folds("windows", words, split, find)
 
 
-def _capture_case(capture: str, placements: Sequence[Placement], shares: Sequence[float]) -> Case:
+def _capture_case(
+    capture: str, placements: Sequence[PlacedRecording], shares: Sequence[float]
+) -> Case:
     names = names_by_side(placements)
     has_windows = any(placement.window for placement in placements)
     if not has_windows and len({placement.recording.name for placement in placements}) == 1:
@@ -123,7 +125,7 @@ def _capture_case(capture: str, placements: Sequence[Placement], shares: Sequenc
 def _over_folds(
     kind: str, words: _Words, split: Assignment, find: Callable[[Sides], _Found]
 ) -> list[Finding]:
-    """A fault that several folds have is one case, which describes the first of them."""
+    """Runs `find` on each fold. A fault of several folds is one case, described by the first."""
     cases: dict[Severity, dict[str, Case]] = {severity: {} for severity in words}
     for sides in split.folds:
         for key, severity, case in find(sides):

@@ -5,39 +5,36 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from csijax.auditing.placements import Placement
+from csijax.auditing.placements import PlacedRecording
 from csijax.captures.timing import Span, split_segment
+from csijax.datasets.names import group_numbers
 
 _WHOLE = Span(0, math.inf)
 _ROUNDING = 1e-4  # Windows that abut at 0.30000000000000004 do not overlap.
 
 
-def shares_on_other_sides(placements: Sequence[Placement]) -> np.ndarray:
+def shares_on_other_sides(placements: Sequence[PlacedRecording]) -> np.ndarray:
     """For each placement, the share of it that another side also holds.
 
     Windows are compared within their recording, which works in any unit. The segments of a capture
     are compared as wholes.
     """
-    sides = _numbered([placement.side for placement in placements])
-    recordings = _numbered([placement.recording.name for placement in placements])
+    sides = group_numbers([placement.side for placement in placements])
+    recordings = group_numbers([placement.recording.name for placement in placements])
     shares = _shares([placement.window for placement in placements], recordings, sides)
     # A recording whose windows are on several sides would overlap itself.
     first_sides = sides[np.unique(recordings, return_index=True)[1]]
     is_divided = np.isin(recordings, recordings[sides != first_sides[recordings]])
     if undivided := [placements[row].recording for row in np.flatnonzero(~is_divided).tolist()]:
         segments = [split_segment(recording.name)[1] for recording in undivided]
-        captures = _numbered([recording.capture for recording in undivided])
+        captures = group_numbers([recording.capture for recording in undivided])
         shares[~is_divided] = _shares(segments, captures, sides[~is_divided])
     return np.where(shares > _ROUNDING, shares, 0)
 
 
-def _numbered(names: Sequence[str]) -> np.ndarray:
-    numbers: dict[str, int] = {}
-    return np.array([numbers.setdefault(name, len(numbers)) for name in names])
-
-
 def _shares(spans: Sequence[Span | None], tracks: np.ndarray, sides: np.ndarray) -> np.ndarray:
-    """Only spans on one track can overlap. The tracks are laid end to end, to do all at once."""
+    """Computes the share of each span that other sides cover on the same track."""
+    # The tracks are laid end to end, so that one pass serves them all.
     edges = np.array([(span.start, span.end) for span in (given or _WHOLE for given in spans)])
     lengths = np.ones(tracks.max() + 1)
     np.maximum.at(lengths, tracks, 2 * np.where(np.isfinite(edges), edges, 0).max(axis=1))

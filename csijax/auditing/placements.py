@@ -15,8 +15,8 @@ from csijax.datasets.splits import PARTS
 TRAIN, VALIDATION, TEST = PARTS
 
 
-class Placement(NamedTuple):
-    """`window` is None for the whole recording, and may be in any unit."""
+class PlacedRecording(NamedTuple):
+    """A recording on one side of a fold. `window`, in any unit, is None for all of it."""
 
     recording: Recording
     side: str
@@ -25,10 +25,10 @@ class Placement(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Sides:
-    """One fold. `name` is empty if the split has no other."""
+    """The recordings on each side of one fold. `name` is empty if it is the only fold."""
 
     name: str
-    placements: Sequence[Placement]
+    placements: Sequence[PlacedRecording]
 
     @functools.cached_property
     def names(self) -> Set[str]:
@@ -41,7 +41,7 @@ class Sides:
             sides[placement.recording.name].add(placement.side)
         return dict(sides)
 
-    def straddling(self, key: Callable[[Recording], str]) -> dict[str, list[Placement]]:
+    def straddling(self, key: Callable[[Recording], str]) -> dict[str, list[PlacedRecording]]:
         """The placements of each named person or capture that is on several sides."""
         groups = grouped(self.placements, lambda placement: key(placement.recording))
         return {
@@ -56,7 +56,7 @@ class Sides:
         return len(placed) > 1 and self.severity(set[str]().union(*placed)) == "leak"
 
     def severity(self, sharing: Set[str]) -> Severity:
-        """What it means that these sides have something in common."""
+        """Rates something shared by these sides: a caution if the test is spared, else a leak."""
         spares_test = TEST in self.names and sharing == {TRAIN, VALIDATION}
         return "leak" if len(sharing) > 1 and not spares_test else "caution"
 
@@ -83,14 +83,14 @@ class Assignment:
 
 def by_person(recordings: Sequence[Recording]) -> Assignment:
     """Makes each person a side, for when no split is given."""
-    placements = [Placement(recording, recording.subject) for recording in recordings]
+    placements = [PlacedRecording(recording, recording.subject) for recording in recordings]
     description = "No split was given, so a leak is the same packets under two people."
     if not recordings[0].subject:
         description = "No split was given and nobody is named, so nothing can count as a leak."
     return Assignment(description, [Sides("", placements)], is_by_person=True)
 
 
-def names_by_side(placements: Iterable[Placement]) -> dict[str, list[str]]:
+def names_by_side(placements: Iterable[PlacedRecording]) -> dict[str, list[str]]:
     names: dict[str, dict[str, None]] = collections.defaultdict(dict)
     for placement in placements:
         names[placement.side][placement.recording.name] = None

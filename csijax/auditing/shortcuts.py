@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from csijax.auditing.confounds import CALENDAR
 from csijax.auditing.findings import Case, Finding
 from csijax.auditing.placements import TEST, TRAIN, Assignment
 from csijax.datasets import Dataset, Recording
-from csijax.datasets.names import interleaved
+from csijax.datasets.labels.listing import FIRST_UNIX_TIME
+from csijax.datasets.names import group_numbers, interleaved
 from csijax.datasets.splits import RANDOM_RECORDING, TIME, Fold, Split
 from csijax.datasets.storage.index import Entry
 from csijax.errors import InputError
@@ -41,12 +41,12 @@ def find_shortcuts(
     placed = {name for sides in split.folds for name in sides.by_recording}
     # An equal share of each class, in a random order so that ties favour no person or time.
     shuffled = np.random.default_rng(0).permutation(len(entries)).tolist()
-    shuffled = [at for at in shuffled if entries[at].recording.name in placed]
-    chosen = interleaved(shuffled, lambda at: entries[at].recording.label)[:_MOST_RECORDINGS]
-    recordings = [entries[at].recording for at in chosen]
+    shuffled = [row for row in shuffled if entries[row].recording.name in placed]
+    chosen = interleaved(shuffled, lambda row: entries[row].recording.label)[:_MOST_RECORDINGS]
+    recordings = [entries[row].recording for row in chosen]
     held_out, folds = _folds(recordings, split)
     folds = [fold for fold in folds if len(fold.train) >= _NEIGHBOURS and len(fold.test)]
-    classes = {recordings[at].label for fold in folds for at in fold.test}
+    classes = {recordings[row].label for fold in folds for row in fold.test}
     if len(classes) < 2:
         return "No shortcut was looked for: that needs two classes, and recordings to hold out.", []
     test, chance = _PermutationTest(recordings, folds), 1 / len(classes)
@@ -88,7 +88,7 @@ def _folds(recordings: Sequence[Recording], split: Assignment) -> tuple[str, lis
 
 def _cues(dataset: Dataset, chosen: Sequence[int]) -> Iterator[tuple[str, np.ndarray]]:
     """Yields the (recording, feature) values of each cue that is known and varies."""
-    entries = [dataset.index.entries[at] for at in chosen]
+    entries = [dataset.index.entries[row] for row in chosen]
     seconds, steps = np.array([(entry.seconds, entry.packets - 1) for entry in entries]).T
     started = np.array([entry.started for entry in entries], float)
     cues = {
@@ -96,9 +96,9 @@ def _cues(dataset: Dataset, chosen: Sequence[int]) -> Iterator[tuple[str, np.nda
         "duration": np.log(seconds).round(2),
         "packet rate": np.log(steps / seconds).round(2),
         "time of recording": started,
-        "still channel": np.array([_mean_amplitudes(dataset, at) for at in chosen]),
+        "still channel": np.array([_mean_amplitudes(dataset, row) for row in chosen]),
     }
-    if started.min() > CALENDAR and np.ptp(started) > _DAY:
+    if started.min() > FIRST_UNIX_TIME and np.ptp(started) > _DAY:
         angle = 2 * np.pi * started / _DAY
         cues["time of day"] = np.c_[np.cos(angle), np.sin(angle)]
     for cue, values in cues.items():
@@ -132,15 +132,15 @@ class _PermutationTest:
     """Shuffles the labels among each person's captures. Windows of one capture move together."""
 
     def __init__(self, recordings: Sequence[Recording], folds: Sequence[Fold]) -> None:
-        self.labels = np.unique([r.label for r in recordings], return_inverse=True)[1]
+        self.labels = group_numbers([r.label for r in recordings])
         self._tested = np.concatenate([fold.test for fold in folds])
-        captures = np.unique([r.capture for r in recordings], return_inverse=True)[1]
+        captures = group_numbers([r.capture for r in recordings])
         units = captures * len(recordings) + self.labels
         if any(np.isin(captures[fold.test], captures[fold.train]).any() for fold in folds):
             # Here the shortcut is to recognise the capture, which renaming its class would keep.
             units = np.arange(len(recordings))
         _, self._first, self._units = np.unique(units, return_index=True, return_inverse=True)
-        people = np.unique([recordings[at].subject for at in self._first], return_inverse=True)[1]
+        people = group_numbers([recordings[row].subject for row in self._first])
         # If the class follows from the person, shuffling within people would change nothing.
         is_nested = len({*zip(people, self.labels[self._first], strict=True)}) == people.max() + 1
         self._people = 0 * people if is_nested else people

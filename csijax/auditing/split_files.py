@@ -5,11 +5,11 @@ import functools
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from csijax.auditing.placements import TEST, TRAIN, VALIDATION, Assignment, Placement, Sides
+from csijax.auditing.placements import TEST, TRAIN, VALIDATION, Assignment, PlacedRecording, Sides
 from csijax.captures.timing import Span, split_segment
 from csijax.datasets import Dataset, Recording
 from csijax.datasets.labels.paths import Paths
-from csijax.datasets.labels.typed_table import Schema, TypedTable, read_table
+from csijax.datasets.labels.typed_table import Schema, read_table
 from csijax.datasets.labels.typed_times import take_spans
 from csijax.datasets.names import fold as fold_case
 from csijax.datasets.selection import select
@@ -30,10 +30,15 @@ def read_assignment(
     """The split in `path`. `unused` has the reason why `prepare` left out each other file."""
     table = read_table(path, _SCHEMA)
     column = next(name for name in _NAME_COLUMNS if name in table.columns)
-    windows = _windows(path, table, column)
+    spans = take_spans(path, table, column)
+    if any(clock.kind == "packets" for _, clock in spans.values()):
+        raise InputError(
+            f"{path} counts packets. Divide those numbers by the packets per second, and head "
+            "the columns start and end."
+        )
     locator = _Locator(recordings, unused)
     tidied = functools.cache(fold_case)
-    folds: dict[str, list[Placement]] = collections.defaultdict(list)
+    folds: dict[str, list[PlacedRecording]] = collections.defaultdict(list)
     for line, row in table.rows.items():
         side = tidied(row["split"])
         if not (side and row[column]):
@@ -41,10 +46,10 @@ def read_assignment(
             raise InputError(f"{path}, line {line} has no {blank}. Fill it in, or delete the row.")
         if side := _SIDES.get(side, side):
             try:
-                found = locator.find(row[column], windows[line])
+                found = locator.find(row[column], spans[line][0])
             except InputError as error:
                 raise InputError(f"{path}, line {line}: {error}") from None
-            folds[tidied(row.get("fold", ""))] += [Placement(r, side, w) for r, w in found]
+            folds[tidied(row.get("fold", ""))] += [PlacedRecording(r, side, w) for r, w in found]
     separate = _separate_folds(folds)
     for sides in separate:
         if len(sides.names) < 2:
@@ -58,17 +63,7 @@ def read_assignment(
     )
 
 
-def _windows(path: Path, table: TypedTable, name_column: str) -> Mapping[int, Span | None]:
-    spans = take_spans(path, table, name_column)
-    if any(clock.kind == "packets" for _, clock in spans.values()):
-        raise InputError(
-            f"{path} counts packets. Divide those numbers by the packets per second, and head "
-            "the columns start and end."
-        )
-    return {line: span for line, (span, _) in spans.items()}
-
-
-def _separate_folds(folds: Mapping[str, Sequence[Placement]]) -> list[Sides]:
+def _separate_folds(folds: Mapping[str, Sequence[PlacedRecording]]) -> list[Sides]:
     """Folds are splits of their own only if they place the same things again.
 
     Otherwise the column merely numbers the parts of one split, and would hide its leaks.
@@ -93,6 +88,8 @@ def _describe(path: Path, folds: Sequence[Sides], total: int) -> str:
 
 
 class _Locator:
+    """Finds the recordings that the rows of a table name, and notes those that are unusable."""
+
     def __init__(self, recordings: Sequence[Recording], unused: Mapping[str, str]) -> None:
         self.unchecked: dict[str, str] = {}
         self._unused = unused
@@ -163,7 +160,7 @@ def read_run_split(run: Path, dataset: Dataset) -> Assignment:
     for row in rows:
         if row["recording"] not in recordings:
             raise InputError(f"{run / FOLDS_FILE} was changed. {_REMEDY}")
-        placements[row["fold"]].append(Placement(recordings[row["recording"]], row["split"]))
+        placements[row["fold"]].append(PlacedRecording(recordings[row["recording"]], row["split"]))
     folds = [Sides(fold if len(placements) > 1 else "", each) for fold, each in placements.items()]
     description = f"The run {run} was split by {summary.split}, in {len(folds)} fold(s)."
     held_out = [] if summary.leaky else summary.held_out
@@ -175,7 +172,7 @@ def _members_in_version_1(
 ) -> Iterator[dict[str, str]]:
     """Version 1 lists only the people that it trained on, and the recordings that it scored."""
     rows = read_csv(run / PREDICTIONS_FILE, ["recording", "fold"], _REMEDY)
-    chosen = [dataset.recordings[at] for at in select(dataset.recordings, summary.select)]
+    chosen = [dataset.recordings[row] for row in select(dataset.recordings, summary.select)]
     for fold in summary.folds:
         tested = {row["recording"] for row in rows if row["fold"] == str(fold.fold)}
         sides = dict.fromkeys(fold.validation, VALIDATION) | dict.fromkeys(fold.train, TRAIN)

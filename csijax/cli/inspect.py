@@ -5,7 +5,6 @@ Describes a capture, a prepared dataset, or what `prepare` would make of a folde
 or people by class.
 """
 
-import collections
 import logging
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,13 +15,13 @@ from csijax.captures import read
 from csijax.captures.timing import with_rate
 from csijax.cli.capture_flags import drawable, one_path, read_options
 from csijax.cli.prepare import define_source_flags, source_arguments
-from csijax.datasets.labels.labelling import Labelling
-from csijax.datasets.labels.listing import LabelledFile, find_files
+from csijax.datasets.indexing import make_index
+from csijax.datasets.labels.listing import LabelledFile
 from csijax.datasets.labels.manifest import in_seconds, rows_finder
 from csijax.datasets.labels.proposal import propose
+from csijax.datasets.names import grouped
 from csijax.datasets.notes import notes
-from csijax.datasets.preparation import parse_arguments, survey
-from csijax.datasets.reading import ReadSettings
+from csijax.datasets.source import Source
 from csijax.datasets.stacked import is_stacked
 from csijax.datasets.storage.index import Index, is_prepared, read_index
 from csijax.errors import InputError, as_flags
@@ -40,25 +39,26 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
 
 def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
     path = one_path(arguments, "csijax inspect FILE|FOLDER|DATA [--plot X.png]")
-    settings, labelling = parse_arguments(path, **source_arguments(flags))
+    named, options = source_arguments(flags)
+    source = Source(path, **named, options=options)
     if is_prepared(path):
-        if labelling.is_given or settings.window or settings.trim:
+        if source.has_labels or source.window or source.trim:
             raise InputError(f"{path} is already labelled and cut. Inspect its source instead.")
         index = read_index(path)
         _print_dataset(flags, index, has_labels=True)
         print(f"\nfingerprint {index.fingerprint}")
         _plot_counts(flags, path, index)
-    elif path.is_dir() or (is_stacked(path) and not settings.options):
-        _inspect_source(flags, path, settings, labelling)
+    elif path.is_dir() or (is_stacked(path) and not options):
+        _inspect_source(flags, path, source.resolved())
     else:
-        _inspect_capture(flags, path, settings)
+        _inspect_capture(flags, path, source)
 
 
-def _inspect_capture(flags: absl_flags.FlagValues, path: Path, settings: ReadSettings) -> None:
+def _inspect_capture(flags: absl_flags.FlagValues, path: Path, source: Source) -> None:
     for name in ("dataset", "pattern", "label_file", "window", "trim"):
         if flags[name].value:
             raise InputError(f"--{name} applies to a folder, and {path} is not one.")
-    capture = read(path, **settings.options)
+    capture = read(path, **source.options)
     timed, is_assumed = with_rate(capture, flags.rate)
     shown = capture if is_assumed else timed
     labels = rows_finder(Path(flags.manifest), lambda _: shown)(path) if flags.manifest else []
@@ -73,28 +73,23 @@ def _inspect_capture(flags: absl_flags.FlagValues, path: Path, settings: ReadSet
         plot_capture(Path(flags.plot), path.name, drawable(path, capture, flags.rate), labels)
 
 
-def _inspect_source(
-    flags: absl_flags.FlagValues, source: Path, settings: ReadSettings, labelling: Labelling
-) -> None:
-    has_labels = labelling.is_given or source.is_file()
-    if flags.plot and not has_labels:
+def _inspect_source(flags: absl_flags.FlagValues, path: Path, source: Source) -> None:
+    if flags.plot and not source.has_labels:
         raise InputError(
             "A folder's plot needs --dataset, --pattern or --manifest. Or plot a file."
         )
-    segments = []
-    if flags.plot and labelling.manifest:
-        segments = [file for file in labelling.list_files(source).files if file.span]
-    if segments:
+    listing = source.list_files()
+    segments = [file for file in listing.files if file.span]
+    if flags.plot and segments:
         # Drawn first, because times that are all wrong leave nothing to describe.
-        _plot_timelines(flags, source, segments)
-    index = survey(settings, labelling)
-    _print_dataset(flags, index, has_labels)
-    if not has_labels:
-        unreadable = index.unused.keys()
-        paths = [path for path in find_files(source)[0] if path not in unreadable]
-        print("", *map(as_flags, propose(source, paths)), sep="\n")
+        _plot_timelines(flags, path, segments)
+    index, _ = make_index(source, listing)
+    _print_dataset(flags, index, source.has_labels)
+    if not source.has_labels:
+        readable = [file.path for file in listing.files if file.path not in index.unused]
+        print("", *map(as_flags, propose(path, readable)), sep="\n")
     if not segments:
-        _plot_counts(flags, source, index)
+        _plot_counts(flags, path, index)
 
 
 def _print_dataset(flags: absl_flags.FlagValues, index: Index, has_labels: bool) -> None:
@@ -121,9 +116,7 @@ def _plot_timelines(
 ) -> None:
     from csijax.reporting.data_plots import plot_timelines
 
-    rows = collections.defaultdict(list)
-    for segment in segments:
-        rows[folder / segment.path].append(segment)
+    rows = grouped(segments, lambda segment: folder / segment.path)
     paths = list(rows)[:_MAX_TIMELINES]
     if len(rows) > len(paths):
         _logger.warning(

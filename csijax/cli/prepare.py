@@ -46,11 +46,13 @@ def define_source_flags(flags: absl_flags.FlagValues) -> None:
     define_read_flags(flags)
 
 
-def source_arguments(flags: absl_flags.FlagValues) -> dict[str, Any]:
-    """The keyword arguments of `csijax.prepare` that were given."""
-    values = {name: flags[name].value for name in [*_LABELS, *_SWITCHES, "window", "rate"]}
-    given = {name: value for name, value in values.items() if value is not None}
-    return given | read_options(flags)
+def source_arguments(flags: absl_flags.FlagValues) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Collects the named arguments of `csijax.prepare`, and its options for `csijax.read`."""
+    named = {name: flags[name].value for name in [*_LABELS, *_SWITCHES, "window", "rate"]}
+    options = read_options(flags)
+    if (column := named.pop("label_column")) is not None:
+        options["label_column"] = column
+    return named, options
 
 
 def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
@@ -60,5 +62,6 @@ def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
     source = one_path(arguments, "csijax prepare SOURCE --out DATA --pattern PATTERN")
     if not flags.out:
         raise InputError("Say where the dataset goes with --out DATA.")
-    dataset = prepare(source, flags.out, **source_arguments(flags))
+    named, options = source_arguments(flags)
+    dataset = prepare(source, flags.out, **named, **options)
     print(describe_dataset(dataset.index), people_by_class(dataset.recordings), sep="\n\n")

@@ -20,8 +20,6 @@ from csijax.datasets.storage.shards import read_recording
 from csijax.errors import InputError, wrong_type
 from csijax.files import PathLike
 
-_Loader = Callable[[], tuple[Capture, ...]]
-
 
 class Dataset:
     """Labelled recordings, from a folder that `prepare` wrote or from a stacked .npz file.
@@ -41,16 +39,18 @@ class Dataset:
         index: All else that is known without loading a recording.
     """
 
+    path: Path | None = None
+    # Only a dataset without a path has these two.
+    _loaders: Sequence[Callable[[], tuple[Capture, ...]]]
+    _sketches: Sketches
+
     def __init__(self, path: PathLike) -> None:
-        self.path: Path | None = None
-        self._loaders: Sequence[_Loader] = ()
-        self._sketches: Sketches | None = None
         if Path(path).is_file():
-            self._hold(read_stacked(Path(path)))
+            self._keep_in_memory(read_stacked(Path(path)))
         else:
             self.path = Path(os.path.normpath(Path(path).absolute()))
             index = read_index(Path(path))
-            self._describe(self.path.name, index, range(len(index.entries)), len(index.entries))
+            self._set_index(self.path.name, index, range(len(index.entries)), len(index.entries))
 
     @classmethod
     def from_arrays(
@@ -79,7 +79,9 @@ class Dataset:
             **metadata: Further fields, such as `room`: a value per recording, or one for all.
         """
         dataset = cls.__new__(cls)
-        dataset._hold(label_arrays(signals, labels, subjects, rate, metadata, numbered_classes))
+        dataset._keep_in_memory(
+            label_arrays(signals, labels, subjects, rate, metadata), numbered_classes
+        )
         return dataset
 
     @classmethod
@@ -98,21 +100,19 @@ class Dataset:
         rows = [starts[part] + datasets[part].rows[position] for part, position in kept]
         sketches = [part.sketches() for part in datasets]
         joined = cls.__new__(cls)
-        joined.path = None
         joined._loaders = [functools.partial(datasets[part].load, i) for part, i in kept]
         joined._sketches = Sketches.of(sketches[part][position] for part, position in kept)
         name = "+".join(dict.fromkeys(part.name for part in datasets))
-        joined._describe(name, index, rows, starts[-1])
+        joined._set_index(name, index, rows, starts[-1])
         return joined
 
-    def _hold(self, arrays: Arrays) -> None:
-        index, self._sketches = index_arrays(arrays)
+    def _keep_in_memory(self, arrays: Arrays, numbered_classes: bool = False) -> None:
+        index, self._sketches = index_arrays(arrays, numbered_classes)
         rows = [int(entry.recording.name) for entry in index.entries]
-        self.path = None
         self._loaders = [functools.partial(tuple, arrays.recordings[row]) for row in rows]
-        self._describe(arrays.name, index, rows, len(arrays.recordings))
+        self._set_index(arrays.name, index, rows, len(arrays.recordings))
 
-    def _describe(self, name: str, index: Index, rows: Sequence[int], row_count: int) -> None:
+    def _set_index(self, name: str, index: Index, rows: Sequence[int], row_count: int) -> None:
         self.name = name
         self.index = index
         self.rows = np.array(rows, np.intp)
@@ -142,7 +142,6 @@ class Dataset:
     def sketches(self) -> Sketches:
         """A sketch of each recording, by which its copies are found."""
         if self.path is None:
-            assert self._sketches is not None
             return self._sketches
         sketches = read_sketches(self.path, len(self))
         if read_index(self.path).fingerprint != self.fingerprint:

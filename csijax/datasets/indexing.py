@@ -3,58 +3,65 @@
 import collections
 import dataclasses
 import hashlib
+import itertools
 import json
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from csijax.captures.tables.polar import TAKEN_FOR_DECIBELS
 from csijax.captures.timing import ASSUMED_RATE
-from csijax.datasets.duplicates.identical import drop_copies, link_captures
 from csijax.datasets.duplicates.sketches import Sketches
+from csijax.datasets.labels.grouping import group_files
 from csijax.datasets.labels.listing import SIMULATED_MARK, Listing
-from csijax.datasets.labels.plan import make_plan
-from csijax.datasets.names import merge_spellings
+from csijax.datasets.names import grouped, respelled
 from csijax.datasets.notes import describe_copies, describe_unused, notes, summarise
-from csijax.datasets.reading import Outcome, ReadSettings, read_all
+from csijax.datasets.reading import Outcome, read_all
 from csijax.datasets.selection import check_not_quantity
+from csijax.datasets.source import Source
 from csijax.datasets.stacked import Arrays
-from csijax.datasets.storage.index import Entry, Index
+from csijax.datasets.storage.index import Copies, Entry, Index
 from csijax.errors import InputError
 
 _logger = logging.getLogger(__name__)
+_SHARED_TRAITS: dict[str, Callable[[Index], object]] = {
+    "their number of receivers": lambda index: len(index.receivers),
+    "whether they were trimmed": lambda index: index.trimmed,
+    "whether they name people": lambda index: bool(index.entries[0].recording.subject),
+}
 
 
-def make_index(settings: ReadSettings, listing: Listing) -> tuple[Index, Outcome]:
-    """Reads the listed files. The outcome has all that was read, copies included."""
-    plan = make_plan(listing)
-    outcome = read_all(settings, plan.recordings)
-    unused = {**outcome.unused, **plan.unused}
+def make_index(
+    source: Source, listing: Listing, folder: Path | None = None
+) -> tuple[Index, Outcome]:
+    """Reads the listed files, into draft shards if there is a `folder`. The outcome has copies."""
+    recordings = group_files(listing, needs_label=not source.has_packet_labels)
+    outcome = read_all(source, recordings, folder)
+    unused = {**outcome.unused, **listing.unused}
     _check_placed(outcome)
     if not outcome.entries:
         reasons = describe_unused(unused, limit=5)
-        raise InputError("\n".join([f"{settings.name} holds no usable recording.", *reasons]))
-    _check_one_scale(settings, outcome)
+        raise InputError("\n".join([f"{source.location} holds no usable recording.", *reasons]))
+    _check_one_scale(source, outcome)
     entries = outcome.entries
-    if isinstance(settings.source, Arrays) and settings.folder is None:
+    if isinstance(source.location, Arrays) and folder is None:
         entries = sorted(entries, key=lambda entry: int(entry.recording.capture))
-    entries, copies = drop_copies(_respelled(entries, ["label"]))
-    entries = link_captures(entries)
+    entries, copies = _drop_copies(_respelled(entries))
+    entries = _link_captures(entries)
     _check_names(entries)
-    if not listing.numbered_classes:
+    if not source.numbered_classes:
         remedy = "say so to `prepare` or `from_arrays` with `numbered_classes=True`"
         check_not_quantity("The labels", {entry.recording.label for entry in entries}, remedy)
-    if settings.trim:
+    if source.trim:
         _logger.info(
             "Trimmed %d of %d recordings. The others hold no movement, or nothing else.",
             *(sum(entry.recording.name in outcome.trimmed for entry in entries), len(entries)),
         )
     index = Index(
         fingerprint=_fingerprint(entries),
-        simulated=isinstance(settings.source, Path) and _is_simulated(settings.source, entries),
+        simulated=isinstance(source.location, Path) and _is_simulated(source.location, entries),
         assumed_rate=ASSUMED_RATE if outcome.without_rate else None,
-        receivers=plan.receivers,
+        receivers=[file.receiver for file in recordings[0]],
         splits={},
         entries=entries,
         copies=copies,
@@ -62,20 +69,21 @@ def make_index(settings: ReadSettings, listing: Listing) -> tuple[Index, Outcome
         companions=listing.companions,
         dropped=_total(outcome.dropped.values()),
         # A model reads new captures with these options, and those have no labels.
-        read_options={k: v for k, v in settings.options.items() if k != "label_column"},
-        trimmed=settings.trim,
-        window=settings.window,
+        read_options={k: v for k, v in source.options.items() if k != "label_column"},
+        trimmed=source.trim,
+        window=source.window,
         reader_notes=summarise(_total(outcome.notes.values())),
     )
     return index, outcome
 
 
-def index_arrays(arrays: Arrays) -> tuple[Index, Sketches]:
+def index_arrays(arrays: Arrays, numbered_classes: bool) -> tuple[Index, Sketches]:
     """The index and the sketches of recordings that stay in memory."""
-    index, outcome = make_index(ReadSettings(arrays), arrays.listing)
+    source = Source(arrays, numbered_classes=numbered_classes)
+    index, outcome = make_index(source, source.list_files())
     for note in notes(index):
         _logger.warning(note)
-    return index, Sketches.of(outcome.sketches[entry.digest] for entry in index.entries)
+    return index, outcome.sketches_of(index.entries)
 
 
 def join_indexes(parts: Sequence[tuple[str, Index]]) -> tuple[Index, list[tuple[int, int]]]:
@@ -103,7 +111,7 @@ def join_indexes(parts: Sequence[tuple[str, Index]]) -> tuple[Index, list[tuple[
                 )
             )
     # Linking comes first, since a copy may be all that shows two captures to be one.
-    entries, copies = drop_copies(link_captures(_respelled(entries, ["subject", "label", *fields])))
+    entries, copies = _drop_copies(_link_captures(_respelled(entries)))
     for note in describe_copies(copies, limit=5):
         _logger.warning(note)
     joined = dataclasses.replace(
@@ -138,31 +146,44 @@ def join_indexes(parts: Sequence[tuple[str, Index]]) -> tuple[Index, list[tuple[
 def _check_joinable(parts: Sequence[tuple[str, Index]]) -> None:
     if not parts:
         raise InputError("There are no datasets to join. Give at least one.")
-
-    def traits(index: Index) -> dict[str, Any]:
-        return {
-            "in their number of receivers": len(index.receivers),
-            "in whether they were trimmed": index.trimmed,
-            "in whether they name people": bool(index.entries[0].recording.subject),
-        }
-
     first_name, first = parts[0]
-    for name, index in parts[1:]:
-        for trait, value in traits(index).items():
-            if value != traits(first)[trait]:
-                raise InputError(f"{first_name} and {name} differ {trait}. Prepare them alike.")
+    for (name, index), (trait, of) in itertools.product(parts[1:], _SHARED_TRAITS.items()):
+        if of(index) != of(first):
+            raise InputError(f"{first_name} and {name} differ in {trait}. Prepare them alike.")
 
 
-def _respelled(entries: Sequence[Entry], fields: Iterable[str]) -> Sequence[Entry]:
-    """`entries` with one spelling for each value of `fields`."""
-    for field in fields:
-        values = [entry.recording.fields[field] for entry in entries]
-        spelling = merge_spellings(field, values)
-        entries = [
-            entry if spelling[value] == value else entry.with_field(field, spelling[value])
-            for entry, value in zip(entries, values, strict=True)
-        ]
-    return entries
+def _respelled(entries: Sequence[Entry]) -> list[Entry]:
+    rows = respelled([entry.recording.fields for entry in entries])
+    return [
+        entry.relabelled(subject=fields.pop("subject"), label=fields.pop("label"), metadata=fields)
+        for entry, fields in zip(entries, rows, strict=True)
+    ]
+
+
+def _drop_copies(entries: Sequence[Entry]) -> tuple[list[Entry], list[Copies]]:
+    """Keeps the first of each group of identical recordings, and lists the groups of several."""
+    groups = grouped(entries, lambda entry: entry.digest).values()
+    copies = [Copies([entry.recording for entry in group]) for group in groups if len(group) > 1]
+    return [group[0] for group in groups], copies
+
+
+def _link_captures(entries: Sequence[Entry]) -> list[Entry]:
+    """Gives one `capture` to all recordings that share a file, or a copy of a file."""
+    parents: dict[str, str] = {}
+
+    def root(origin: str) -> str:
+        while parents.setdefault(origin, origin) != origin:
+            origin = parents[origin]
+        return origin
+
+    for entry in entries:
+        for origin in entry.origins[1:]:
+            parents[root(origin)] = root(entry.origins[0])
+    names: dict[str, str] = {}
+    return [
+        entry.relabelled(capture=names.setdefault(root(entry.origins[0]), entry.recording.capture))
+        for entry in entries
+    ]
 
 
 def _check_placed(outcome: Outcome) -> None:
@@ -180,7 +201,7 @@ def _check_placed(outcome: Outcome) -> None:
         )
 
 
-def _check_one_scale(settings: ReadSettings, outcome: Outcome) -> None:
+def _check_one_scale(source: Source, outcome: Outcome) -> None:
     """Decibels are told file by file, and a mistake in some files could give their class away."""
     converted = {path for path, notes in outcome.notes.items() if TAKEN_FOR_DECIBELS in notes}
     kinds = {entry.kind for entry in outcome.entries if entry.recording.capture in converted}
@@ -188,7 +209,7 @@ def _check_one_scale(settings: ReadSettings, outcome: Outcome) -> None:
     if others := alike - converted:
         remedy = (
             "Convert any decibels, and give each recording as a `Capture`, which is taken as it is"
-            if isinstance(settings.source, Arrays)
+            if isinstance(source.location, Arrays)
             else "Say what all hold with `values='decibels'` or `values='amplitudes'`. If they do "
             "differ, prepare each kind apart and join the two with `Dataset.concat`"
         )

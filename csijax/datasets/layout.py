@@ -38,12 +38,9 @@ class Layout:
     label_file: str | None = None
     read_options: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
-    def list_files(self, source: Path) -> Listing:
-        """Labels the files below `source`."""
-        return self.label_files(source, *find_files(source))
-
-    def label_files(self, source: Path, paths: Sequence[str], listing: Listing) -> Listing:
-        """Adds `paths`, which lie below `source`, to `listing`."""
+    def list_files(self, source: Path, paths: Sequence[str] = ()) -> Listing:
+        """Labels some `paths` below `source`, or else all the files there."""
+        paths, listing = (paths, Listing()) if paths else find_files(source)
         pattern = Pattern("**/" + self.pattern)
         # Where `source` is a link, either its own name or its target's may be the publisher's.
         roots = dict.fromkeys([Path(os.path.normpath(source.absolute())), source.resolve()])

@@ -5,13 +5,16 @@ import logging
 import numbers
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeVar
+
+import numpy as np
 
 _Item = TypeVar("_Item")
 _Key = TypeVar("_Key")
 _logger = logging.getLogger(__name__)
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
+_MISSING = {"nan", "NaN", "<NA>", "NaT", "#N/A"}  # as NumPy, pandas and Excel write a blank
 
 
 def tidy(name: str) -> str:
@@ -20,12 +23,11 @@ def tidy(name: str) -> str:
 
 
 def as_name(value: object) -> str:
-    """The text for a value from an array or a table: `3` for 3.0, and blank for a missing one."""
-    if isinstance(value, bytes):
-        return value.decode(errors="replace")
-    if isinstance(value, numbers.Real) and not isinstance(value, numbers.Integral):
-        return str(value).removesuffix(".0").replace("nan", "")
-    return "" if value is None or repr(value) in ("<NA>", "NaT") else str(value)
+    """Converts a value from an array or a table to text: `3` for 3.0, blank for a missing one."""
+    text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+    if value is None or text in _MISSING:
+        return ""
+    return text.removesuffix(".0") if isinstance(value, numbers.Real) else text
 
 
 def fold(name: str) -> str:
@@ -45,6 +47,11 @@ def grouped(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, 
     for item in items:
         groups[key(item)].append(item)
     return dict(groups)
+
+
+def group_numbers(names: Sequence[str]) -> np.ndarray:
+    """Replaces each name with its rank among the distinct names."""
+    return np.unique(names, return_inverse=True)[1]
 
 
 def interleaved(items: Iterable[_Item], key: Callable[[_Item], object]) -> list[_Item]:
@@ -72,3 +79,10 @@ def merge_spellings(field: str, names: Iterable[str]) -> dict[str, str]:
             listed = " and ".join(map(repr, spellings))
             _logger.info("Taking %s as one %s, %r.", listed, field, chosen[spellings[0]])
     return chosen
+
+
+def respelled(rows: Sequence[Mapping[str, str]]) -> list[dict[str, str]]:
+    """Applies `merge_spellings` to each field of `rows`, which all have the same fields."""
+    fields = rows[0] if rows else {}
+    spellings = {field: merge_spellings(field, (row[field] for row in rows)) for field in fields}
+    return [{field: spellings[field][value] for field, value in row.items()} for row in rows]

@@ -9,7 +9,7 @@ from csijax.datasets.storage.index import Copies, Index
 
 
 def notes(index: Index, limit: int | None = 5) -> list[str]:
-    """Lines that name up to `limit` files for each reason."""
+    """Describes what was left out or assumed, naming up to `limit` files for each reason."""
     lines = describe_unused(index.unused, limit) + describe_copies(index.copies, limit)
     if index.companions:
         lines.append(
@@ -21,7 +21,7 @@ def notes(index: Index, limit: int | None = 5) -> list[str]:
     if index.reader_notes:
         counted = index.reader_notes.items()
         lines.append("Notes on reading:")
-        lines += _shorten([f"  {note} ({n:,} file{'s' * (n > 1)})" for note, n in counted], limit)
+        lines += shortened([f"  {note} ({n:,} file{'s' * (n > 1)})" for note, n in counted], limit)
     if index.assumed_rate:
         lines.append(describe_assumed_rate(index.assumed_rate))
     return lines + describe_invisible(index.entries)
@@ -29,12 +29,11 @@ def notes(index: Index, limit: int | None = 5) -> list[str]:
 
 def summarise(counts: Mapping[str, int]) -> dict[str, int]:
     """Adds up the counts of notes that differ only in their numbers, under the first of them."""
-    return {
-        alike[0] + " Others differ in the numbers." * (len(alike) > 1): sum(
-            map(counts.__getitem__, alike)
-        )
-        for alike in _alike({note: note for note in counts})
-    }
+    totals = {}
+    for first, *others in _alike({note: note for note in counts}):
+        text = f"{first} Others differ in the numbers." if others else first
+        totals[text] = sum(counts[note] for note in [first, *others])
+    return totals
 
 
 def _alike(texts: Mapping[str, str]) -> list[list[str]]:
@@ -63,9 +62,9 @@ def describe_unused(unused: Mapping[str, str], limit: int | None) -> list[str]:
     for names in groups[: limit and 2 * limit]:
         if len(names) > 1 and len({unused[name] for name in names}) == 1:
             lines.append(f"  {len(names):,} times: {unused[names[0]]}")
-            lines += _shorten([f"    {name}" for name in names], limit)
+            lines += shortened([f"    {name}" for name in names], limit)
         else:
-            lines += _shorten([f"  {name}: {unused[name]}" for name in names], limit)
+            lines += shortened([f"  {name}: {unused[name]}" for name in names], limit)
     if limit and (rest := sum(map(len, groups[2 * limit :]))):
         lines.append(f"  and {rest:,} for other reasons")
     return [f"Not used ({len(unused):,}):", *lines] if unused else []
@@ -82,17 +81,18 @@ def describe_copies(copies: Sequence[Copies], limit: int | None) -> list[str]:
             disputed.append("  " + " = ".join(claims))
     lines = []
     if agreed:
-        lines += [f"Identical, so counted once ({len(agreed):,}):", *_shorten(agreed, limit)]
+        lines += [f"Identical, so counted once ({len(agreed):,}):", *shortened(agreed, limit)]
     if disputed:
         lines.append(
             "Identical but of different people or classes, so counted once, as the first "
             f"({len(disputed):,}). If that is the wrong one, remove it and prepare again:"
         )
-        lines += _shorten(disputed, limit)
+        lines += shortened(disputed, limit)
     return lines
 
 
-def _shorten(lines: list[str], limit: int | None) -> list[str]:
+def shortened(lines: list[str], limit: int | None, hint: str = "") -> list[str]:
+    """Keeps the first `limit` lines, and counts the others."""
     if limit is None or len(lines) <= limit:
         return lines
-    return [*lines[:limit], f"    and {len(lines) - limit:,} more"]
+    return [*lines[:limit], f"    and {len(lines) - limit:,} more{hint}"]

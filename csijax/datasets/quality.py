@@ -1,24 +1,20 @@
 """A check of the captures themselves: the radio's faults, and whether any motion is visible."""
 
-import dataclasses
 import random
 import statistics
-from collections.abc import Collection, Sequence
-from typing import TypeVar
+from collections.abc import Sequence
 
 import numpy as np
 
 from csijax.captures import Capture
 from csijax.captures.packets import take
-from csijax.datasets.labels.plan import Planned
 from csijax.datasets.names import grouped, interleaved
+from csijax.datasets.recording import Recording
 from csijax.datasets.storage.index import Entry, Quality
 from csijax.errors import InputError
 from csijax.signals import radio
 from csijax.signals.detection.packet_levels import PacketLevels
 from csijax.signals.resampling import Packets
-
-_Item = TypeVar("_Item")
 
 _FEWEST_CHECKED, _MOST_CHECKED = 24, 64
 _CHECKED_SHARE = 0.05  # A check takes about twice as long as reading the recording.
@@ -27,27 +23,18 @@ _MOST_VALUES = 2**21
 _MOST_NOISE = 10  # times the noise that is white across the subcarriers
 
 
-def with_checks(planned: Sequence[Planned]) -> list[Planned]:
-    """Spreads a few dozen checks over the classes and the people."""
-    total = int(np.clip(_CHECKED_SHARE * len(planned), _FEWEST_CHECKED, _MOST_CHECKED))
-    recordings = _shuffled([each.recording for each in planned])
-    mixed = interleaved(recordings, lambda r: (r.subject, r.label))
-    names = {r.name for r in interleaved(mixed, lambda r: r.label)[:total]}
-    return [
-        dataclasses.replace(each, checks=total // len(names))
-        if each.recording.name in names
-        else each
-        for each in planned
-    ]
+def plan_checks(recordings: Sequence[Recording]) -> dict[str, int]:
+    """Shares out a few dozen checks: by name, how many of a recording's windows get one."""
+    total = int(np.clip(_CHECKED_SHARE * len(recordings), _FEWEST_CHECKED, _MOST_CHECKED))
+    names = balanced_sample(recordings, total)
+    return {name: total // len(names) for name in names}
 
 
-def choose_segments(labels: Sequence[str], checks: int) -> Collection[int]:
-    """Picks the positions of a capture's segments to check, spread over their classes."""
-    return interleaved(_shuffled(range(len(labels))), labels.__getitem__)[:checks] if checks else ()
-
-
-def _shuffled(items: Sequence[_Item]) -> list[_Item]:
-    return random.Random(0).sample(items, len(items))
+def balanced_sample(recordings: Sequence[Recording], count: int) -> set[str]:
+    """Picks the names of `count` recordings, spread evenly over the classes and the people."""
+    shuffled = random.Random(0).sample(recordings, len(recordings))
+    mixed = interleaved(shuffled, lambda recording: (recording.subject, recording.label))
+    return {recording.name for recording in interleaved(mixed, lambda r: r.label)[:count]}
 
 
 def measure_quality(captures: Sequence[Capture]) -> Quality | None:

@@ -10,26 +10,24 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from csijax.captures import Capture, ReadOptions, read
+from csijax.captures import Capture
 from csijax.captures.kind import describe_kind
-from csijax.captures.options import check_option_names
-from csijax.captures.timing import check_duration, check_rate, continuous, with_rate
-from csijax.datasets.duplicates.sketches import sketch
-from csijax.datasets.labels.listing import LabelledFile
+from csijax.captures.timing import check_duration, continuous, with_rate
+from csijax.datasets.duplicates.sketches import Sketches, sketch
+from csijax.datasets.labels.grouping import Files, recording_of
 from csijax.datasets.labels.packet_labels import read_packet_labels
-from csijax.datasets.labels.plan import Planned
-from csijax.datasets.quality import choose_segments, measure_quality, with_checks
+from csijax.datasets.labels.segments import CaptureTimeline, OutsideCapture, label_runs, windows
+from csijax.datasets.quality import balanced_sample, measure_quality, plan_checks
 from csijax.datasets.recording import Recording
-from csijax.datasets.segments import OutsideCapture, Segment, Timeline, divide
+from csijax.datasets.source import Source
 from csijax.datasets.stacked import Arrays
 from csijax.datasets.storage import records
 from csijax.datasets.storage.index import Entry, digest_of, digest_of_values
 from csijax.datasets.storage.shards import write_shard
-from csijax.errors import InputError, require_positive
+from csijax.errors import InputError
 
 MAX_RECORDING_BYTES = 2**30  # A protocol buffer ends at twice this.
 _MIN_BATCH_BYTES = 4 * 2**20
@@ -38,45 +36,9 @@ _BYTES_PER_OPEN = 2**15  # Opening a file takes about as long as parsing this mu
 _BYTES_PER_WORKER = 16 * 2**20  # Less is read before a process has started.
 
 
-@dataclasses.dataclass(frozen=True)
-class ReadSettings:
-    """The arguments of `prepare` that all batches share. With no `folder`, none is written."""
-
-    source: Path | Arrays
-    folder: Path | None = None
-    rate: float | None = None
-    options: Mapping[str, Any] = dataclasses.field(default_factory=dict)
-    window: float | None = None
-    trim: bool = False
-
-    def __post_init__(self) -> None:
-        check_rate(self.rate)
-        require_positive(self, "window")
-        # A bad option is one error, not one for each file.
-        check_option_names(self.options)
-        ReadOptions(**self.options)
-        if self.window and self.trim:
-            raise InputError("Give only one of `window=` and `trim=True`.")
-
-    @property
-    def name(self) -> str:
-        return str(self.source) if isinstance(self.source, Path) else self.source.name
-
-    def read(self, path: str) -> Capture:
-        """Reads a file. An error gives only the reason, so it is the same wherever that lies."""
-        if isinstance(self.source, Arrays):
-            return self.source.capture(path)
-        full = self.source / path
-        try:
-            return read(full, **self.options)
-        except InputError as error:
-            reason = str(error).removeprefix(str(full)).lstrip(":, ")
-            raise InputError(reason.replace(str(full), path)) from error
-
-
 @dataclasses.dataclass
 class Outcome:
-    """What became of some planned recordings.
+    """The result of reading some recordings.
 
     Attributes:
         entries: Those that were read.
@@ -102,19 +64,25 @@ class Outcome:
         for name, mine in vars(self).items():
             (mine.extend if isinstance(mine, list) else mine.update)(getattr(other, name))
 
+    def sketches_of(self, entries: Sequence[Entry]) -> Sketches:
+        return Sketches.of(self.sketches[entry.digest] for entry in entries)
 
-def read_all(settings: ReadSettings, recordings: Sequence[Planned]) -> Outcome:
-    """Reads `recordings`. Neither their order nor the shards depend on the number of cores."""
-    total, recordings = Outcome(), with_checks(recordings)
-    if isinstance(settings.source, Arrays) or not recordings:
+
+def read_all(source: Source, recordings: Sequence[Files], folder: Path | None) -> Outcome:
+    """Reads `recordings`, and writes shards to any `folder`, alike on any number of cores."""
+    checks = plan_checks([recording_of(files) for files in recordings])
+    total = Outcome()
+    if isinstance(source.location, Arrays) or not recordings:
         for number, batch in enumerate(_batches(recordings, [0] * len(recordings))):
-            total.add(_read_batch(settings, batch, number))
+            total.add(_read_batch(source, checks, folder, batch, number))
         return total
     # joblib starts fresh interpreters, which is safe beside JAX and never reruns a user's script.
     import joblib
     from tqdm import tqdm
 
-    costs = _costs(settings.source, recordings)
+    costs = _costs(source.location, recordings)
+    # Workers outlive a call, and so may have another working directory.
+    source = dataclasses.replace(source, location=source.location.absolute())
     batches = list(_batches(recordings, costs))
     workers = min(joblib.cpu_count(), len(batches), sum(costs) // _BYTES_PER_WORKER)
     parallel = joblib.Parallel(
@@ -126,7 +94,8 @@ def read_all(settings: ReadSettings, recordings: Sequence[Planned]) -> Outcome:
         initargs=(os.getpid(),),
     )
     outcomes = parallel(
-        joblib.delayed(_read_batch)(settings, batch, number) for number, batch in enumerate(batches)
+        joblib.delayed(_read_batch)(source, checks, folder, batch, number)
+        for number, batch in enumerate(batches)
     )
     pause = 0.2 if sys.stderr.isatty() else 10
     progress = tqdm(desc="Reading", total=len(recordings), unit=" recordings", mininterval=pause)
@@ -154,84 +123,97 @@ def _exit_with_parent(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _costs(source: Path, recordings: Sequence[Planned]) -> list[int]:
+def _costs(source: Path, recordings: Sequence[Files]) -> list[int]:
     """The bytes to read for each recording. Later segments of a capture are free."""
     costs = []
     previous: list[str] = []
-    for planned in recordings:
-        paths = [file.path for file in planned.files]
+    for files in recordings:
+        paths = [file.path for file in files]
         fresh = (path for path in paths if path not in previous)
         costs.append(sum(_BYTES_PER_OPEN + (source / path).stat().st_size for path in fresh))
         previous = paths
     return costs
 
 
-def _batches(recordings: Sequence[Planned], costs: Sequence[int]) -> Iterator[list[Planned]]:
+def _batches(recordings: Sequence[Files], costs: Sequence[int]) -> Iterator[list[Files]]:
     size = max(_MIN_BATCH_BYTES, sum(costs) // _TARGET_BATCHES)
-    placed = zip(recordings, itertools.accumulate(costs), strict=True)
-    for _, batch in itertools.groupby(placed, lambda p: (p[0].recording.subject, p[1] // size)):
-        yield [planned for planned, _ in batch]
+    shards = [
+        (files[0].fields["subject"], read // size)
+        for files, read in zip(recordings, itertools.accumulate(costs), strict=True)
+    ]
+    for _, positions in itertools.groupby(range(len(shards)), shards.__getitem__):
+        yield [recordings[position] for position in positions]
 
 
-def _read_batch(settings: ReadSettings, batch: Sequence[Planned], number: int) -> Outcome:
-    shard = f"{number}.shard"
-    reader = _BatchReader(settings, shard)
-    recordings = itertools.chain.from_iterable(map(reader.read, batch))
-    if settings.folder is None:
+def _read_batch(
+    source: Source, checks: Mapping[str, int], folder: Path | None, batch: list[Files], number: int
+) -> Outcome:
+    reader = _BatchReader(source, f"{number}.shard")
+    recordings = (
+        part for files in batch for part in reader.read(files, checks.get(files[0].name, 0))
+    )
+    if folder is None:
         for _ in recordings:
             pass
     else:
-        write_shard(settings.folder / shard, itertools.starmap(records.encode, recordings))
+        write_shard(folder / reader.shard, itertools.starmap(records.encode, recordings))
     return reader.outcome
 
 
 class _BatchReader:
     """Reads one recording after another, keeping only the latest files for further segments."""
 
-    def __init__(self, settings: ReadSettings, shard: str) -> None:
+    def __init__(self, source: Source, shard: str) -> None:
         self.outcome = Outcome()
-        self._settings = settings
-        self._shard = shard
-        self._latest: dict[str, Timeline | str] = {}
+        self.shard = shard
+        self._source = source
+        self._latest: dict[str, CaptureTimeline | str] = {}
 
-    def read(self, planned: Planned) -> Iterator[tuple[Entry, Sequence[Capture]]]:
-        """The recordings that `planned` gives: itself, or its runs of labels, or its windows."""
-        paths = {file.path for file in planned.files}
+    def read(self, files: Files, checks: int) -> Iterator[tuple[Entry, Sequence[Capture]]]:
+        """Yields the recording in `files`, or its runs of one label, or its windows."""
+        paths = {file.path for file in files}
         self._latest = {path: self._latest[path] for path in paths & self._latest.keys()}
-        timelines, spans = [], []
+        timelines, located, labels = [], [], []
         try:
-            for file in planned.files:
+            for file in files:
                 timelines.append(self._timeline(file.path))
-                spans.append(timelines[-1].locate(file))
+                located.append(dataclasses.replace(file, span=timelines[-1].locate(file)))
                 if file.span:
                     self.outcome.placed[file.name] = True
-            file = planned.files[0]
-            labels = self._packet_labels(file, timelines[0].capture)
-            whole = Segment(planned.recording.label, spans)
-            segments = divide(whole, timelines[0], labels, self._settings.window)
+                if not file.label_file:
+                    labels.append(timelines[-1].capture.labels)
+                elif file is files[0] or file.label_file != files[0].label_file:
+                    labels.append(
+                        read_packet_labels(Path(str(self._source.location), file.label_file))
+                    )
+                else:  # A file that the receivers share counts the packets of the first.
+                    labels.append(None)
+            file = files[0]
+            if self._source.label_column is not None and labels[0] is None:
+                raise InputError("its format has no column of labels")
+            parts = [located] if labels[0] is None else label_runs(located, timelines, labels)
+            if seconds := self._source.window:
+                parts = [each for part in parts for each in windows(part, timelines[0], seconds)]
         except InputError as error:
             reason = f"its recording lacks {file.path}"
-            self.outcome.unused |= {other.name: reason for other in planned.files}
+            self.outcome.unused |= {other.name: reason for other in files}
             self.outcome.unused[file.name] = str(error)
             if isinstance(error, OutsideCapture):
                 self.outcome.placed[file.name] = False
             return
-        checked = choose_segments([segment.label for segment in segments], planned.checks)
-        for number, segment in enumerate(segments):
-            recording = dataclasses.replace(
-                planned.recording, name=segment.name(file.path), label=segment.label
-            )
+        recordings = [recording_of(part) for part in parts]
+        checked = balanced_sample(recordings, checks) if checks else set()
+        for part, recording in zip(parts, recordings, strict=True):
             try:
-                yield self._cut(recording, segment, timelines, number in checked)
+                yield self._cut(recording, part, timelines, recording.name in checked)
             except InputError as error:
-                for receiver, other in enumerate(planned.files):
-                    self.outcome.unused[segment.name(other.path, receiver)] = str(error)
+                self.outcome.unused |= {file.name: str(error) for file in part}
 
-    def _timeline(self, path: str) -> Timeline:
+    def _timeline(self, path: str) -> CaptureTimeline:
         if path not in self._latest:
             try:
-                capture, is_assumed = with_rate(self._settings.read(path), self._settings.rate)
-                self._latest[path] = loaded = Timeline(capture, is_assumed)
+                capture, is_assumed = with_rate(self._source.read(path), self._source.rate)
+                self._latest[path] = loaded = CaptureTimeline(capture, is_assumed)
             except InputError as error:
                 self._latest[path] = str(error)
             else:
@@ -244,22 +226,15 @@ class _BatchReader:
             raise InputError(timeline)
         return timeline
 
-    def _packet_labels(self, file: LabelledFile, capture: Capture) -> np.ndarray | None:
-        if file.label_file:
-            return read_packet_labels(Path(self._settings.name, file.label_file))
-        if self._settings.options.get("label_column") is not None and capture.labels is None:
-            raise InputError("its format has no column of labels")
-        return capture.labels
-
     def _cut(
         self,
         recording: Recording,
-        segment: Segment,
-        timelines: Sequence[Timeline],
+        files: Files,
+        timelines: Sequence[CaptureTimeline],
         is_checked: bool,
     ) -> tuple[Entry, Sequence[Capture]]:
         captures: Sequence[Capture] = [
-            timeline.cut(span) for timeline, span in zip(timelines, segment.spans, strict=True)
+            timeline.cut(file.span) for timeline, file in zip(timelines, files, strict=True)
         ]
         for capture in captures:
             check_duration(capture)
@@ -268,7 +243,7 @@ class _BatchReader:
                 f"a recording holds up to {MAX_RECORDING_BYTES >> 20} MiB of values; "
                 "cut it into shorter ones with `window=`"
             )
-        if self._settings.trim:
+        if self._source.trim:
             from csijax.signals.activity import trim
 
             packets = len(captures[0].csi)
@@ -278,7 +253,7 @@ class _BatchReader:
         # The packets are stored as recorded, but described as every recipe will see them.
         usable = [continuous(capture) for capture in captures]
         seconds = [float(capture.times[-1]) for capture in usable]
-        if self._settings.window and min(seconds) < self._settings.window / 2:
+        if self._source.window and min(seconds) < self._source.window / 2:
             raise InputError("its packets fill less than half of a window")
         digests = [
             timeline.digest if capture is timeline.capture else digest_of([capture.csi])
@@ -287,7 +262,7 @@ class _BatchReader:
         clock = None if captures[0].timestamps is None else usable[0].timestamps
         entry = Entry(
             recording,
-            self._shard,
+            self.shard,
             position=len(self.outcome.entries),
             digest=digest_of_values(digests),
             kind=" + ".join(dict.fromkeys(map(describe_kind, captures))),

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from csijax.captures.timing import split_segment
+from csijax.datasets.names import group_numbers
 from csijax.datasets.recording import Recording
 from csijax.errors import InputError, some_of, unknown_name, wrong_type
 
@@ -104,7 +105,8 @@ class Split:
     @property
     def is_published(self) -> bool:
         """Whether it tests a publisher's part, which says nothing of what it holds out."""
-        return _part_named(self.tested or "") in ("validation", "test")
+        is_person = self.fields == ("subject",)  # who may be called Val or Dev
+        return not is_person and _part_named(self.tested or "") in ("validation", "test")
 
     def holdout(self, items: Sequence[Recording], seed: int) -> Fold:
         """Makes one 60/20/20 split, with at least one person (or other value) in each part.
@@ -178,7 +180,7 @@ class Split:
 
     def _groupings(self, items: Sequence[Recording], needed: int) -> list[np.ndarray]:
         """For each field, the number of each item's group. Groups are never divided."""
-        captures = _numbered([item.capture for item in items])
+        captures = group_numbers([item.capture for item in items])
         if self.is_random:
             groups = np.arange(len(items)) if self.name == RANDOM_EXAMPLE else captures
             if groups.max() + 1 < needed or (groups is captures and _one_capture_each(items)):
@@ -193,7 +195,7 @@ class Split:
                 raise unknown_name("split", field, [*known, *RANDOM_SPLITS, TIME])
             values = [item.fields[field] for item in items]
             _check_filled(field, items)
-            groups = _joined_by_capture(_numbered(values), captures)
+            groups = _joined_by_capture(group_numbers(values), captures)
             if groups.max() + 1 < needed:
                 raise _too_few(field, items, groups.max() + 1, needed)
             groupings.append(groups)
@@ -210,7 +212,8 @@ def _time_blocks(items: Sequence[Recording], count: int) -> list[Fold]:
     """Tests each of `count` stretches of every class in every capture, with a gap around it."""
     spans = [split_segment(item.name)[1] for item in items]
     edges = np.array([(span.start, span.end) if span else (0, np.inf) for span in spans])
-    captures, labels = (_numbered([getattr(i, key) for i in items]) for key in ("capture", "label"))
+    captures = group_numbers([item.capture for item in items])
+    labels = group_numbers([item.label for item in items])
     blocks, is_near = np.zeros(len(items), np.intp), np.zeros((count, len(items)), bool)
     for members in np.split(np.argsort(captures), np.cumsum(np.bincount(captures))[:-1]):
         members = members[np.argsort(edges[members, 0], kind="stable")]
@@ -241,10 +244,6 @@ def _part_named(value: str) -> str:
     return next((PART_NAMES[word] for word in words if word in PART_NAMES), "")
 
 
-def _numbered(values: Sequence[str]) -> np.ndarray:
-    return np.unique(values, return_inverse=True)[1]
-
-
 def _joined_by_capture(values: np.ndarray, captures: np.ndarray) -> np.ndarray:
     """Values that occur in one capture become one group, so that its segments stay together."""
     if len(np.unique(captures)) == len(np.unique(captures * (values.max() + 1) + values)):
@@ -260,7 +259,7 @@ def _deal(
 ) -> np.ndarray:
     """Deals shuffled groups out class by class, so that every hand has each class's share."""
     first_items = np.unique(groups, return_index=True)[1]
-    labels = _numbered([items[first].label for first in first_items])
+    labels = group_numbers([items[first].label for first in first_items])
     order = np.lexsort((random.permutation(len(labels)), labels))
     return np.argsort(order)[groups] % hands
 

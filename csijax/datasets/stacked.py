@@ -14,7 +14,7 @@ import numpy as np
 from csijax.captures import Capture
 from csijax.captures.tables.matrix import from_array
 from csijax.captures.timing import check_rate, with_rate
-from csijax.datasets.labels.listing import LabelledFile, Listing
+from csijax.datasets.labels.listing import LabelledFile
 from csijax.datasets.names import as_name
 from csijax.errors import InputError, some_of, wrong_type
 
@@ -33,11 +33,14 @@ _KEYS = {
 
 @dataclasses.dataclass(frozen=True)
 class Arrays:
-    """Each row's captures, one per receiver, and a listing whose paths are the row numbers."""
+    """Each row's captures, one per receiver, and labelled files whose paths are the row numbers."""
 
     name: str
     recordings: Sequence[tuple[Capture, ...]]
-    listing: Listing
+    files: list[LabelledFile]
+
+    def __str__(self) -> str:
+        return self.name
 
     def capture(self, path: str) -> Capture:
         row, _, receiver = path.partition("/")
@@ -45,12 +48,7 @@ class Arrays:
 
 
 def label_arrays(
-    signals: Any,
-    labels: Any,
-    subjects: Any,
-    rate: float | None,
-    metadata: Mapping[str, Any],
-    numbered_classes: bool = False,
+    signals: Any, labels: Any, subjects: Any, rate: float | None, metadata: Mapping[str, Any]
 ) -> Arrays:
     """Checks and copies the arguments of `Dataset.from_arrays`."""
     recordings = as_recordings(signals, rate)
@@ -68,7 +66,7 @@ def label_arrays(
         for row, captures in enumerate(recordings)
         for receiver in range(len(captures))
     ]
-    return Arrays("arrays", recordings, Listing(files, numbered_classes=numbered_classes))
+    return Arrays("arrays", recordings, files)
 
 
 def as_recordings(signals: Any, rate: float | None) -> list[tuple[Capture, ...]]:
@@ -129,7 +127,7 @@ def is_stacked(path: Path) -> bool:
     return all(names.intersection(_KEYS[key]) for key in ("signals", "labels"))
 
 
-def read_stacked(path: Path, rate: float | None = None, numbered_classes: bool = False) -> Arrays:
+def read_stacked(path: Path, rate: float | None = None) -> Arrays:
     """Reads a stacked .npz file. `rate` takes the place of the one in it."""
     remedy = "np.savez(FILE, signals=X, labels=y, subjects=people, rate=100)"
     try:
@@ -152,7 +150,7 @@ def read_stacked(path: Path, rate: float | None = None, numbered_classes: bool =
         if others := sorted(arrays.keys() - metadata.keys()):
             _logger.warning("Not one value per recording, so not used: %s.", some_of(others))
         found["rate"] = rate or found["rate"].item()
-        labelled = label_arrays(**found, metadata=metadata, numbered_classes=numbered_classes)
+        labelled = label_arrays(**found, metadata=metadata)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:

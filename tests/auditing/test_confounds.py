@@ -54,5 +54,7 @@ def test_a_counter_shows_only_blocks_that_chance_and_restarts_cannot_explain(tak
 def test_shuffled_classes_and_no_clock_raise_nothing():
     random = np.random.default_rng(0)
     orders = [random.permutation(list("abcd" * 5)) for _ in range(200)]
-    assert time_blocks([e for i, own in enumerate(orders) for e in session(f"p{i}", own, 7)]) == []
+    assert (
+        time_blocks([e for i, order in enumerate(orders) for e in session(f"p{i}", order, 7)]) == []
+    )
     assert time_blocks([]) == []

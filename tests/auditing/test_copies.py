@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 import csijax
 from csijax.captures import Capture
 from csijax.datasets import Dataset, prepare
-from csijax.datasets.duplicates.matching import find_matches
-from csijax.datasets.duplicates.search import find_copies, find_originals
+from csijax.datasets.duplicates.search import find_copies, find_matches, find_originals
 from csijax.datasets.duplicates.sketches import SKETCH_FILE, Sketches, sketch
 from csijax.datasets.layouts import get_layout
 from csijax.errors import InputError

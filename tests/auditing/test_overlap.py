@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from csijax.auditing.overlap import shares_on_other_sides
-from csijax.auditing.placements import Placement
+from csijax.auditing.placements import PlacedRecording
 from csijax.captures.timing import Span, split_segment
 from csijax.datasets import Recording
 
@@ -23,22 +23,25 @@ def recording(name):
 def test_shares_equal_a_count_of_packets(as_segments, windows):
     packets = [(name, side, set(range(start, start + n))) for name, side, start, n in windows]
     expected = [
-        len(own & {p for n, s, other in packets if n == name and s != side for p in other})
-        / len(own)
-        for name, side, own in packets
+        len(held & {p for n, s, other in packets if n == name and s != side for p in other})
+        / len(held)
+        for name, side, held in packets
     ]
     spans = [(name, side, Span(start / 10, (start + n) / 10)) for name, side, start, n in windows]
     placements = [
-        Placement(recording(f"{name}#{span}"), side)
+        PlacedRecording(recording(f"{name}#{span}"), side)
         if as_segments
-        else Placement(recording(name), side, span)
+        else PlacedRecording(recording(name), side, span)
         for name, side, span in spans
     ]
     assert shares_on_other_sides(placements) == pytest.approx(expected)
 
 
 def test_a_window_lies_wholly_in_its_whole_recording():
-    placements = [Placement(recording("x"), "a", Span(70, 90)), Placement(recording("x"), "b")]
+    placements = [
+        PlacedRecording(recording("x"), "a", Span(70, 90)),
+        PlacedRecording(recording("x"), "b"),
+    ]
     assert shares_on_other_sides(placements)[0] == pytest.approx(1)
 
 

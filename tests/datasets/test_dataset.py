@@ -102,6 +102,16 @@ def test_numbered_classes_and_missing_labels():
     assert {recording.subject for recording in data.recordings} == {""}
 
 
+def test_a_missing_person_that_was_saved_as_text_is_nobody(source, out):
+    people = np.asarray([*PEOPLE[:5], np.nan], dtype=str)
+    assert Dataset.from_arrays(signals(), LABELS, people, 50).index.unused == {
+        "5": "it has no subject"
+    }
+    write_captures(source, "a.dat", "b.dat")
+    manifest = write_manifest(source, "path,subject,label", "a.dat,Nan,x", "b.dat,#N/A,x")
+    assert prepare(source, out, manifest=manifest).index.unused == {"b.dat": "it has no subject"}
+
+
 def test_concat_merges_people_copies_and_metadata(source, out):
     first = Dataset.from_arrays(signals(), LABELS, PEOPLE, rate=50, room="lab")
     more = np.stack([signals()[2], *signals(2, seed=1)])

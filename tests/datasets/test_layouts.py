@@ -7,7 +7,7 @@ import scipy.io
 
 import csijax
 from csijax.datasets import prepare
-from csijax.datasets.labels.plan import make_plan
+from csijax.datasets.labels.grouping import group_files
 from csijax.datasets.layouts import get_layout, widar3
 from tests.datasets.files import amplitudes
 
@@ -93,9 +93,9 @@ def test_widar_receivers_are_joined_within_a_date(source):
     names = [
         f"{day}/user2/user2-1-1-1-1-r{r}.dat" for day in (20181109, 20181117) for r in "123456"
     ]
-    plan = make_plan(listed("widar3", source, *names))
-    assert [file.path for planned in plan.recordings for file in planned.files] == names
-    assert len(plan.recordings) == 2
+    recordings = group_files(listed("widar3", source, *names))
+    assert [file.path for files in recordings for file in files] == names
+    assert len(recordings) == 2
 
 
 @pytest.mark.parametrize(

@@ -99,6 +99,45 @@ def test_a_file_of_labels_gives_a_recording_for_each_run(source, out, name, temp
     assert (data.index.unused, data.index.companions) == ({}, [name])
 
 
+def test_a_capture_never_takes_the_labels_of_another(source, out):
+    write_capture(source, "ann.dat", packets=100)
+    write_capture(source, "ann_again.dat", packets=100)
+    (source / "ann.txt").write_text("\n".join(LABELS))
+    data = prepare(source, out, label_file="*.txt")
+    assert {recording.capture for recording in data.recordings} == {"ann.dat"}
+    assert "no label file" in data.index.unused["ann_again.dat"]
+
+
+def test_each_receiver_is_cut_by_its_own_labels(source, out):
+    early, late = write_capture(source, "t_1.dat", 100), write_capture(source, "t_2.dat", 80)
+    (source / "t_1.txt").write_text("x\n" * 60 + "y\n" * 40)
+    (source / "t_2.txt").write_text("x\n" * 40 + "y\n" * 40)
+    arguments = {"pattern": "t_{receiver}.dat", "label_file": "*.txt"}
+    data = prepare(source, out, **arguments, window=2)
+    assert [label for _, label in recordings(data)] == list("xxyy")
+    np.testing.assert_array_equal([c.csi for c in data.load(2)], [early[60:80], late[40:60]])
+    (source / "t_2.txt").write_text("y\n" * 40 + "x\n" * 40)
+    with pytest.raises(InputError, match="different sequences of labels"):
+        prepare(source, out, **arguments)
+    (source / "t_2.txt").unlink()
+    (source / "t_1.txt").rename(source / "t.txt")
+    np.testing.assert_array_equal(prepare(source, out, **arguments).load(1)[1].csi, late[60:])
+
+
+def test_numbers_from_savetxt_name_classes_and_nan_names_none(source, out):
+    write_capture(source, "a.dat", packets=100)
+    np.savetxt(source / "a.txt", np.repeat([12, np.nan, 0], [20, 10, 70]))
+    data = prepare(source, out, label_file="*.txt")
+    assert recordings(data) == [("a.dat#0-2", "12"), ("a.dat#3-10", "0")]
+
+
+def test_a_class_called_activity_is_no_heading(source, out):
+    write_capture(source, "a.dat", packets=100)
+    (source / "a.txt").write_text("empty\n" * 10 + "activity\n" * 90)
+    data = prepare(source, out, label_file="*.txt")
+    assert recordings(data) == [("a.dat#0-1", "empty"), ("a.dat#1-10", "activity")]
+
+
 def test_a_column_of_labels_gives_runs_and_windows_and_is_no_subcarrier(source, out):
     values = amplitudes(100)
     header = ",".join([*(f"s{i}" for i in range(52)), "what"])
@@ -141,10 +180,11 @@ def test_dozens_of_numbers_are_classes_only_if_that_is_said(source, out):
     assert len(prepare(source, out, pattern="{label}.dat", numbered_classes=True)) == 42
 
 
-def test_a_person_under_another_heading_is_not_lost(source, out):
+@pytest.mark.parametrize("field", ["person", "Subject"])
+def test_a_person_under_another_heading_is_not_lost(source, out, field):
     write_capture(source, "ann/x.dat")
-    with pytest.raises(InputError, match="'person' is the person, call it 'subject'"):
-        prepare(source, out, pattern="{person}/{label}.dat")
+    with pytest.raises(InputError, match=f"'{field}' is the person, call it 'subject'"):
+        prepare(source, out, pattern=f"{{{field}}}/{{label}}.dat")
 
 
 def test_real_captures_of_crowds_become_windows(real_data, out):

@@ -205,3 +205,10 @@ def test_a_target_becomes_the_label_unless_it_is_blank_or_a_quantity():
         with_target(days(*range(30)), "day")
     with pytest.raises(InputError, match="no day to predict"):
         with_target(days("mon", ""), "day")
+
+
+def test_people_may_have_the_names_of_a_published_splits_parts():
+    recordings = [Recording(who, who, "walk", who) for who in ["ann", "Dev", "Val"]]
+    split = Split.parse("subject=Dev")
+    (fold,) = split.cross_validation(recordings, None, 0)
+    assert (split.is_published, fold.train.tolist(), fold.test.tolist()) == (False, [0, 2], [1])

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from csijax.auditing.assignment import read_assignment
 
 from csijax import InputError, prepare
+from csijax.auditing.split_files import read_assignment
 from csijax.captures.timing import Span
 from csijax.datasets import Recording
 from csijax.datasets.labels.manifest import read_rows, rows_finder
@@ -50,6 +50,10 @@ def test_every_table_takes_the_headings_that_people_write(source, headings, time
         ("start_frame,end_frame", ["a,1,2"], "video's frames"),
         ("start,duration_ms", ["a,1,2"], "differ in their units"),
         ("onset,begin,end", ["a,1,1,2"], "two columns that could be the start"),
+        ("offset,duration", ["a,5,2", "b,7,1"], "'offset', but no start"),
+        ("start_time,end_time", ["a,Wed May 1 10:00:00,Wed May 1 10:00:09"], "is not a time"),
+        ("time", ["a,1", "a,20"], "lists a several times, each with another 'time'"),
+        ("alku", ["a,0:01", "a,0:20"], "no start and end"),
         ("onset", ["a,1", "a,2"], "'onset' but not 'end'"),
         ("start,end", ["a,01/05/2024 10:00:00,01/05/2024 10:00:09"], "is not a time"),
         ("start,end", ["a,5,10:00:09"], "in the same form"),

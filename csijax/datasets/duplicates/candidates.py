@@ -7,7 +7,7 @@ import numpy as np
 
 from csijax.datasets.duplicates.sketches import LEVEL_BIT, SHAPE_BITS, Sketches
 
-# The bits of a byte that a key takes, their number, and what they are worth on real captures.
+# For each kind of key: its mask within a byte, its bits, and their entropy on real captures.
 _VIEWS = ((LEVEL_BIT, 1, 0.88), (SHAPE_BITS, 7, 5.5))
 _CHANCE_BITS = 10  # Keys are so long that about one in 2**10 has an equal by chance.
 _KEY_BUDGET = 2**20
@@ -29,8 +29,8 @@ def candidates(sketches: Sketches) -> np.ndarray:
     codes, votes = [np.empty(0, np.intp)], [np.empty(0, np.intp)]
     for view in _VIEWS if longest else ():
         for owners, places in _equal_keys(*_keys(sketches, *view), sketches.ends):
-            own_places = places - starts[owners]
-            shifts = own_places[1] - own_places[0] + longest
+            offsets = places - starts[owners]
+            shifts = offsets[1] - offsets[0] + longest
             found = np.unique_counts(np.ravel_multi_index((*owners, shifts), shape))
             codes.append(found.values)
             votes.append(found.counts)
@@ -42,13 +42,15 @@ def candidates(sketches: Sketches) -> np.ndarray:
     return np.stack([first, second, shifts - longest], axis=1)
 
 
-def _keys(sketches: Sketches, mask: int, width: int, worth: float) -> tuple[np.ndarray, np.ndarray]:
+def _keys(
+    sketches: Sketches, mask: int, width: int, entropy: float
+) -> tuple[np.ndarray, np.ndarray]:
     """Keys made of a few consecutive packets, and the place of each one's first.
 
     Of a large dataset only a share is kept. That is chosen by the key, so copies keep the same.
     """
     total = len(sketches.values)
-    packets = min(math.ceil((math.log2(total) + _CHANCE_BITS) / worth), 64 // width)
+    packets = min(math.ceil((math.log2(total) + _CHANCE_BITS) / entropy), 64 // width)
     share = min(max(_KEY_BUDGET / total, _MIN_KEPT_SHARE), 1)
     highest = np.uint64(int(share * 2**64) - 1)
     keys, places = [], []

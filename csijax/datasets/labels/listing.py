@@ -16,7 +16,7 @@ _SYSTEM_NAMES = {"__MACOSX", "Thumbs.db", "desktop.ini"}
 
 
 @dataclasses.dataclass(frozen=True)
-class Clock:
+class TimeBase:
     """What the numbers of a segment's span count.
 
     Attributes:
@@ -52,7 +52,7 @@ class LabelledFile:
     group: str
     receiver: str = ""
     span: Span | None = None
-    clock: Clock = Clock()
+    clock: TimeBase = TimeBase()
     label_file: str | None = None
 
     @property
@@ -69,15 +69,11 @@ class Listing:
         files: Those with labels.
         unused: The reason why each other one cannot be used.
         companions: Those known to hold no recording, such as annotations and hidden files.
-        numbered_classes: Whether labels that are numbers are known to name classes.
-        by_packet: Whether the labels come with the packets, so that the files have none.
     """
 
     files: list[LabelledFile] = dataclasses.field(default_factory=list)
     unused: dict[str, str] = dataclasses.field(default_factory=dict)
     companions: list[str] = dataclasses.field(default_factory=list)
-    numbered_classes: bool = False
-    by_packet: bool = False
 
 
 def find_files(source: Path) -> tuple[list[str], Listing]:

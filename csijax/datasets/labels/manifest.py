@@ -1,6 +1,5 @@
 """Labels from a manifest: a table of path, subject and label, and perhaps of times."""
 
-import collections
 import dataclasses
 import math
 import os
@@ -9,12 +8,13 @@ from pathlib import Path
 
 from csijax.captures import Capture, read
 from csijax.captures.timing import Span, with_rate
-from csijax.datasets.labels.listing import Clock, LabelledFile, Listing, find_files
+from csijax.datasets.labels.listing import LabelledFile, Listing, TimeBase, find_files
 from csijax.datasets.labels.paths import Paths, portable
+from csijax.datasets.labels.segments import CaptureTimeline
+from csijax.datasets.labels.time_columns import METADATA_PREFIX, TIME_LIKE
 from csijax.datasets.labels.typed_table import Schema, read_table
 from csijax.datasets.labels.typed_times import take_spans
-from csijax.datasets.names import fold
-from csijax.datasets.segments import Timeline
+from csijax.datasets.names import as_name, fold, grouped
 from csijax.errors import InputError
 
 _OPTIONAL = ["subject", "label", "start", "end", "recording", "receiver"]
@@ -33,20 +33,29 @@ def read_rows(manifest: Path, needs_label: bool = True) -> dict[int, LabelledFil
     for line, (span, clock) in take_spans(manifest, table, "path").items():
         fields = {"subject": "", "label": "", **table.rows[line]}
         path, recording, receiver = (fields.pop(c, "") for c in ("path", "recording", "receiver"))
+        fields = {field: as_name(value) for field, value in fields.items()}
         rows[line] = LabelledFile(path, fields, fold(recording), receiver, span, clock)
-    _check_open_ends(manifest, rows)
+    for path, lines in grouped(rows, lambda line: rows[line].path).items():
+        if path and len(lines) > 1:
+            _check_repeated_file(manifest, {line: rows[line] for line in lines})
     return rows
 
 
-def _check_open_ends(manifest: Path, rows: Mapping[int, LabelledFile]) -> None:
-    """A blank time is the capture's edge. If that runs into another segment, it was forgotten."""
-    segments: dict[str, dict[int, Span]] = collections.defaultdict(dict)
-    for line, row in rows.items():
-        if row.span:
-            segments[row.path][line] = row.span
+def _check_repeated_file(manifest: Path, rows: Mapping[int, LabelledFile]) -> None:
+    """Refuses several rows about one file if they do not say which part of it each one means."""
+    whole = [row for row in rows.values() if not row.span]
+    for column in [c for c in whole[0].fields if c not in _OPTIONAL] if whole else ():
+        numbers = {row.fields[column] for row in whole if TIME_LIKE.match(row.fields[column])}
+        if len(numbers) > 1 and not column.startswith(METADATA_PREFIX):
+            raise InputError(
+                f"{manifest} lists {whole[0].path} several times, each with another {column!r} "
+                "but with no start and end. Give each segment both, or list the file once."
+            )
+    # A blank time is the capture's edge. If that runs into another segment, it was forgotten.
+    segments = {line: row.span for line, row in rows.items() if row.span}
     for line, row in rows.items():
         span = row.span or Span(0, math.inf)
-        for other_line, other in segments[row.path].items() if row.clock.is_open else ():
+        for other_line, other in segments.items() if row.clock.is_open else ():
             if span != other and span.start < other.end and other.start < span.end:
                 raise InputError(
                     f"{manifest}, line {line}: with a blank start or end it overlaps the "
@@ -77,7 +86,7 @@ def list_manifest(source: Path, manifest: Path, needs_label: bool = True) -> Lis
 
 
 def _locator(source: Path, paths: Iterable[str]) -> Callable[[str], str | None]:
-    """A function from a path as typed to the one spelling of that file's path below `source`."""
+    """Makes a function that turns a path as typed into the real one below `source`, or None."""
     known = Paths(paths)
 
     def locate(typed: str) -> str | None:
@@ -101,9 +110,7 @@ def rows_finder(
     Its rows are those whose path is the longest ending of its own. `load` reads the capture,
     which is needed only if the manifest counts packets or gives clock times.
     """
-    rows = collections.defaultdict(list)
-    for row in read_rows(manifest).values():
-        rows[fold(portable(row.path))].append(row)
+    rows = grouped(read_rows(manifest).values(), lambda row: fold(portable(row.path)))
     known = Paths(rows)
 
     def find(capture: Path) -> list[LabelledFile]:
@@ -121,9 +128,11 @@ def in_seconds(rows: list[LabelledFile], capture: Capture) -> list[LabelledFile]
     if _are_seconds(rows):
         return rows
     try:
-        timeline = Timeline(*with_rate(capture, None))
+        timeline = CaptureTimeline(*with_rate(capture, None))
         timeline.require_rate()
-        return [dataclasses.replace(row, span=timeline.locate(row), clock=Clock()) for row in rows]
+        return [
+            dataclasses.replace(row, span=timeline.locate(row), clock=TimeBase()) for row in rows
+        ]
     except InputError as error:
         raise InputError(f"The manifest does not fit {rows[0].path}: {error}.") from None
 

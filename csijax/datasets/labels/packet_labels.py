@@ -5,6 +5,7 @@ import dataclasses
 import fnmatch
 import posixpath
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,7 @@ def pair_label_files(listing: Listing, template: str) -> None:
     """Gives each capture of `listing` the file in its folder that `template` names.
 
     A `*` stands for the longest beginning or ending of the capture's name that leads to a file.
+    A file that has the whole name of one capture is not for those that share only a part.
     """
     if template.count("*") > 1 or re.search(r"[/\\{]", template):
         raise InputError(
@@ -35,29 +37,42 @@ def pair_label_files(listing: Listing, template: str) -> None:
         return fnmatch.fnmatchcase(fold(posixpath.basename(path)), fold(template))
 
     # A pattern may have matched the label files too.
-    captures = [file for file in listing.files if not is_label_file(file.path)]
-    listing.unused |= {f.path: "" for f in listing.files if is_label_file(f.path)}
-    for path in filter(is_label_file, list(listing.unused)):
-        del listing.unused[path]
+    matched = [file.path for file in listing.files]
+    for path in dict.fromkeys(filter(is_label_file, [*listing.unused, *matched])):
+        listing.unused.pop(path, None)
         listing.companions.append(path)
+
+    def find(path: str, parts: Iterable[str]) -> str | None:
+        folder = posixpath.dirname(path)
+        names = (posixpath.join(folder, template.replace("*", part)) for part in parts)
+        return next((found[0] for found in map(paths.same, names) if found), None)
+
+    captures = [file for file in listing.files if not is_label_file(file.path)]
+    owners = {find(file.path, _whole_names(file.path)): file.group for file in captures}
     listing.files = []
     for file in captures:
-        folder, name = posixpath.split(file.path)
-        stem = name.partition(".")[0]
-        cuts = [separator.start() for separator in re.finditer(r"[\W_]", stem)]
-        shared = [
-            name,
-            Path(name).stem,
-            stem,
-            *(stem[:c] for c in cuts),
-            *(stem[c + 1 :] for c in cuts),
-        ]
-        names = (template.replace("*", part) for part in sorted(shared, key=len, reverse=True))
-        found = next(filter(None, (paths.same(posixpath.join(folder, n)) for n in names)), None)
-        if found:
-            listing.files.append(dataclasses.replace(file, label_file=found[0]))
+        label_file = find(file.path, _whole_names(file.path))
+        if not label_file:
+            shared = find(file.path, _beginnings_and_endings(file.path))
+            label_file = shared if owners.get(shared, file.group) == file.group else None
+        if label_file:
+            listing.files.append(dataclasses.replace(file, label_file=label_file))
         else:
             listing.unused[file.name] = f"there is no label file {template} beside it"
+
+
+def _whole_names(path: str) -> list[str]:
+    """A file's name with its extensions, without the last, and without any."""
+    name = posixpath.basename(path)
+    return [name, Path(name).stem, name.partition(".")[0]]
+
+
+def _beginnings_and_endings(path: str) -> list[str]:
+    """The parts of a file's name before and after each separator, the longest first."""
+    stem = _whole_names(path)[-1]
+    cuts = [separator.start() for separator in re.finditer(r"[\W_]", stem)]
+    parts = [*(stem[:cut] for cut in cuts), *(stem[cut + 1 :] for cut in cuts)]
+    return sorted(parts, key=len, reverse=True)
 
 
 def read_packet_labels(path: Path) -> np.ndarray:
@@ -79,7 +94,13 @@ def read_packet_labels(path: Path) -> np.ndarray:
     width = max((n + 1 for row in rows[:1000] for n, cell in enumerate(row) if cell), default=1)
     # Of two columns without headings, the first is a packet number or a time.
     cells = ((line, n, cell) for line, row in enumerate(rows[:20]) for n, cell in enumerate(row))
-    line, column = next((at for *at, cell in cells if fold(cell) in _HEADINGS), (-1, width - 1))
+    # A class may be called "activity" too, but then the word comes more than once.
+    headings = (
+        place
+        for *place, cell in cells
+        if fold(cell) in _HEADINGS and sum(cell in row for row in rows) == 1
+    )
+    line, column = next(headings, (-1, width - 1))
     if line < 0 and width > 2:
         raise InputError(f"its label file has {width} columns; head the right one 'label'")
     # In a single column, an empty line is a packet without a label.

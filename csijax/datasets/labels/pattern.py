@@ -132,14 +132,14 @@ def list_pattern(source: Path, text: str, needs_label: bool = True) -> Listing:
 
 
 def _evidence(field: str, value: str) -> tuple[str, str]:
-    """What a value shows about its field. Any number shows that other numbers may follow."""
+    """Gives the key under which a field's values are compared. All numbers but labels are one."""
     return field, "0" if value.isdigit() and field != "label" else fold(value)
 
 
 def _choose(
     path: str, readings: list[Reading], certain: Collection[tuple[str, str]], forms: Collection[str]
 ) -> Reading:
-    """The first reading with the most values that other paths have beyond doubt.
+    """Picks the first reading with the most values that are unambiguous in other paths.
 
     So `walk_anna_1` shows that `sit_down_anna_1` is Anna sitting down, not Down sitting. Among
     equals, the wildcards' `forms` in paths with one reading decide, but never lengthen a person's
@@ -173,7 +173,7 @@ def _choose(
 def _with_whole_labels(
     pattern: str, chosen: Mapping[str, Reading], readings: Mapping[str, Sequence[Reading]]
 ) -> dict[str, Reading]:
-    """Settles how much of the text between a label and a wildcard belongs to the label.
+    """Decides how much of the text between a label and a wildcard belongs to the label.
 
     It takes the words, and leaves the numbers: `hand_wave_1` is a `hand_wave`. It does not take
     a word that every path has, such as `trial`, or one that its path has elsewhere too.

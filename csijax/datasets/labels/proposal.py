@@ -5,9 +5,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from csijax.datasets.labels.listing import Listing
 from csijax.datasets.layouts import get_layout, layout_names
-from csijax.datasets.names import natural_order
+from csijax.datasets.names import grouped, natural_order
 from csijax.errors import some_of
 
 _SAMPLE = 500
@@ -23,17 +22,15 @@ _HINTS = {
 
 
 def propose(source: Path, paths: Sequence[str]) -> list[str]:
-    """Lines that show some of `paths`, and a way to label them."""
+    """Describes some of `paths`, and proposes a way to label them, as lines of text."""
     if not paths:
         return [f"{source} holds no file."]
     sample = list(paths[:: len(paths) // _SAMPLE + 1])
     for name in sorted(set(layout_names()) - {"simulated"}):
-        listing = get_layout(name).label_files(source, sample, Listing())
+        listing = get_layout(name).list_files(source, sample)
         if len(listing.files) > len(listing.unused):
             return [f"The paths, such as {listing.files[0].path}, fit `dataset={name!r}`."]
-    kinds = collections.defaultdict(list)
-    for path in paths:
-        kinds[path.count("/"), Path(path).suffix.lower()].append(path)
+    kinds = grouped(paths, lambda path: (path.count("/"), Path(path).suffix.lower()))
     alike = max(kinds.values(), key=len)
     examples = dict.fromkeys([alike[0], alike[len(alike) // 2], alike[-1]])
     pattern, fields = _fit(alike)

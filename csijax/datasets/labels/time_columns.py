@@ -9,6 +9,7 @@ from csijax.datasets.names import fold
 from csijax.errors import InputError
 
 METADATA_PREFIX = "meta_"
+TIME_LIKE = re.compile(r"\W*\d|.*\d:\d\d")  # a cell that begins with a number, or has a clock time
 
 _ROLES = {
     "start": "start starts begin beginning from onset t0 von anfang beginn début debut inicio 开始",
@@ -68,11 +69,18 @@ def find_time_columns(
         return found[0] if found else None
 
     start, end = with_role("start"), with_role("end")
-    if not end and (start or any(column.role == "duration" for column in columns)):
+    has_duration = any(column.role == "duration" for column in columns)
+    if end and has_duration and not start:
+        raise InputError(
+            f"{table} has a duration and the column {end.heading!r}, but no start. Give the "
+            "columns start and end, or start and duration."
+        )
+    if not end and has_duration:
         start = start or with_role("")
         end = start and with_role("duration")
     if start and end:
-        return _with_one_unit(table, start, end)
+        _check_units(table, start, end)
+        return start, end
     lone = start or end
     if lone and lone.role and (needs_pair or lone.heading == lone.role):
         raise InputError(
@@ -84,7 +92,7 @@ def find_time_columns(
 
 
 def _parse(heading: str) -> TimeColumn | None:
-    """None unless all words are known. A bare `time` has no role: with a duration it is a start."""
+    """Reads a heading if all its words are known. `time` alone has a blank role."""
     meanings = []
     for part in re.findall(r"[^\W_]+", fold(heading)):
         if len(part) > _LONGEST_HEADING or not re.fullmatch(f"(?:{_WORD})+", part):
@@ -100,9 +108,7 @@ def _parse(heading: str) -> TimeColumn | None:
     return TimeColumn(heading, min(roles, default=""), min(units, default=""))
 
 
-def _with_one_unit(
-    table: Path, start: TimeColumn, end: TimeColumn
-) -> tuple[TimeColumn, TimeColumn]:
+def _check_units(table: Path, start: TimeColumn, end: TimeColumn) -> None:
     units = {start.unit or "s", end.unit or "s"}
     names = f"{table}: the columns {start.heading!r} and {end.heading!r}"
     if "frames" in units:
@@ -112,4 +118,3 @@ def _with_one_unit(
         )
     if len(units) > 1 and ("packets" in units or not (start.unit and end.unit)):
         raise InputError(f"{names} differ in their units. State one unit in both headings.")
-    return start, end

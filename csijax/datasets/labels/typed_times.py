@@ -10,8 +10,13 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from csijax.captures.timing import Span
-from csijax.datasets.labels.listing import FIRST_UNIX_TIME, Clock
-from csijax.datasets.labels.time_columns import METADATA_PREFIX, TimeColumn, find_time_columns
+from csijax.datasets.labels.listing import FIRST_UNIX_TIME, TimeBase
+from csijax.datasets.labels.time_columns import (
+    METADATA_PREFIX,
+    TIME_LIKE,
+    TimeColumn,
+    find_time_columns,
+)
 from csijax.datasets.labels.typed_table import TypedTable
 from csijax.datasets.names import fold
 from csijax.errors import InputError
@@ -27,7 +32,7 @@ _COUNTS_OTHER_THINGS = re.compile(
 _NOT_METADATA = ("subject", "label", "recording", "receiver", "split", "fold")
 
 
-def take_spans(path: Path, table: TypedTable, name: str) -> dict[int, tuple[Span | None, Clock]]:
+def take_spans(path: Path, table: TypedTable, name: str) -> dict[int, tuple[Span | None, TimeBase]]:
     """Removes the times from the rows of `table`, and returns each line's span and its clock.
 
     A row without times has no span. `name` is the column that names the capture.
@@ -35,16 +40,16 @@ def take_spans(path: Path, table: TypedTable, name: str) -> dict[int, tuple[Span
     rows = table.rows
     others = [c for c in table.columns if c and c != name and c not in _NOT_METADATA]
     # Columns such as `from` and `to` may well hold words.
-    timed = [c for c in others if c in ("start", "end") or _has_digits_or_nothing(rows, c)]
+    timed = [c for c in others if c in ("start", "end") or _may_hold_times(rows, c)]
     has_repeats = len({row[name] for row in rows.values()}) < len(rows)
     columns = find_time_columns(path, timed, needs_pair=has_repeats)
     if columns is None:
         _check_no_times(path, rows, timed, has_repeats)
-        return dict.fromkeys(rows, (None, Clock()))
+        return dict.fromkeys(rows, (None, TimeBase()))
     cells = {line: [row.pop(column.heading) for column in columns] for line, row in rows.items()}
     _check_decimal_marks(path, cells, table.delimiter)
-    parsed: dict[tuple[str, ...], tuple[Span | None, Clock]] = {
-        ("", ""): (None, Clock(is_open=True))
+    parsed: dict[tuple[str, ...], tuple[Span | None, TimeBase]] = {
+        ("", ""): (None, TimeBase(is_open=True))
     }
     moments: dict[str, list[float]] = collections.defaultdict(list)
     for line, pair in cells.items():
@@ -63,9 +68,9 @@ def take_spans(path: Path, table: TypedTable, name: str) -> dict[int, tuple[Span
     }
 
 
-def _has_digits_or_nothing(rows: Mapping[int, Mapping[str, str]], column: str) -> bool:
+def _may_hold_times(rows: Mapping[int, Mapping[str, str]], column: str) -> bool:
     cells = [row[column] for row in rows.values() if row[column]]
-    return not cells or any(re.match(r"\W*\d", cell) for cell in cells)
+    return not cells or any(map(TIME_LIKE.match, cells))
 
 
 def _check_no_times(
@@ -115,7 +120,7 @@ def _check_decimal_marks(table: Path, times: Mapping[int, list[str]], delimiter:
 
 def _span(
     where: str, cells: list[str], columns: tuple[TimeColumn, TimeColumn]
-) -> tuple[Span, Clock]:
+) -> tuple[Span, TimeBase]:
     start, start_clock = _moment(where, cells[0], columns[0].unit) if cells[0] else (0.0, None)
     end, end_clock = _moment(where, cells[1], columns[1].unit) if cells[1] else (math.inf, None)
     if columns[1].role == "duration":
@@ -124,12 +129,12 @@ def _span(
         raise InputError(f"{where}: write {cells[0]!r} and {cells[1]!r} in the same form.")
     if end <= start:
         raise InputError(f"{where}: the end, {cells[1]}, is not after the start, {cells[0] or 0}.")
-    clock = start_clock or end_clock or Clock()
+    clock = start_clock or end_clock or TimeBase()
     return Span(start, end), dataclasses.replace(clock, is_open=not all(cells))
 
 
-def _moment(where: str, typed: str, unit: str) -> tuple[float, Clock]:
-    """A time in seconds (or packets), and the clock that it is on."""
+def _moment(where: str, typed: str, unit: str) -> tuple[float, TimeBase]:
+    """Parses a cell into seconds (or packets), and tells what they count from."""
     text = fold(typed)
     if grouped := _GROUPED.fullmatch(text):
         text = text.replace(grouped[1] or grouped[2], "")
@@ -138,11 +143,11 @@ def _moment(where: str, typed: str, unit: str) -> tuple[float, Clock]:
         if unit == "packets":
             if not value.is_integer():
                 raise InputError(f"{where}: {typed!r} is not a packet number. Give whole numbers.")
-            return value, Clock("packets")
+            return value, TimeBase("packets")
         if value < FIRST_UNIX_TIME:
-            return round(value, 9), Clock()
+            return round(value, 9), TimeBase()
         # Unix time may come in milliseconds, microseconds or nanoseconds without saying so.
-        return value / 1000 ** int(math.log(value / FIRST_UNIX_TIME, 1000)), Clock("date", True)
+        return value / 1000 ** int(math.log(value / FIRST_UNIX_TIME, 1000)), TimeBase("date", True)
     # Without a date, 0:05 could be five minutes or five seconds.
     if (parts := _CLOCK.fullmatch(text)) and (parts[1] or parts[6]):
         date = "-".join(parts.group(1, 2, 3)) if parts[1] else "1970-01-01"
@@ -152,9 +157,9 @@ def _moment(where: str, typed: str, unit: str) -> tuple[float, Clock]:
         except ValueError:
             pass
         else:
-            clock = Clock("date" if parts[1] else "time", has_zone=moment.tzinfo is not None)
+            clock = TimeBase("date" if parts[1] else "time", has_zone=moment.tzinfo is not None)
             seconds = moment.replace(tzinfo=moment.tzinfo or datetime.UTC).timestamp()
-            return seconds, Clock() if unit == "elapsed" and not parts[1] else clock
+            return seconds, TimeBase() if unit == "elapsed" and not parts[1] else clock
     raise InputError(
         f"{where}: {typed!r} is not a time. Give seconds from the first packet, such as 12.5, or "
         "a clock time such as 2024-05-01 14:03:05+02:00."

@@ -66,11 +66,6 @@ class Entry:
         """This entry with some attributes of its recording changed."""
         return dataclasses.replace(self, recording=dataclasses.replace(self.recording, **changes))
 
-    def with_field(self, field: str, value: str) -> "Entry":
-        if field in self.recording.metadata:
-            return self.relabelled(metadata={**self.recording.metadata, field: value})
-        return self.relabelled(**{field: value})
-
 
 @dataclasses.dataclass(frozen=True)
 class Copies:

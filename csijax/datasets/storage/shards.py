@@ -34,7 +34,7 @@ def write_shard(path: Path, records: Iterable[bytes]) -> None:
 
 
 def read_record(path: Path, position: int) -> bytes:
-    """One record. A reader of its own is cheap, and is safe in any thread or process."""
+    """Reads one record. A new reader for each is cheap, and is safe in any thread or process."""
     reader = ArrayRecordReader(str(path), _RANDOM_ACCESS, file_reader_buffer_size=1 << 16)
     record: bytes = reader.read([position])[0]
     reader.close()

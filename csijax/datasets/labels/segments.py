@@ -10,7 +10,9 @@ import numpy as np
 
 from csijax.captures import Capture
 from csijax.captures.timing import Span, check_duration
-from csijax.datasets.labels.listing import FIRST_UNIX_TIME, Clock, LabelledFile
+from csijax.datasets.labels.grouping import Files
+from csijax.datasets.labels.listing import FIRST_UNIX_TIME, LabelledFile, TimeBase
+from csijax.datasets.names import as_name
 from csijax.datasets.storage.index import digest_of
 from csijax.errors import InputError
 
@@ -19,24 +21,15 @@ _FARTHEST_ZONE = 14 * 3600
 _CLOCK_SLACK = 60  # seconds by which the clock times of a capture's segments may overrun it
 _FULL_WINDOW = 0.9  # The last window is kept if it is this full.
 _FEWEST_PACKETS = 4  # in a typical window or run of one label
+_FLOAT = re.compile(r"-?\d+\.(0+|\d+e[-+]\d+)")  # as np.savetxt and pandas write class numbers
+_WHOLE = Span(0, math.inf)
 
 
 class OutsideCapture(InputError):
     """A manifest's segment cannot be placed within its capture."""
 
 
-@dataclasses.dataclass(frozen=True)
-class Segment:
-    """A recording's label and its span in each receiver's capture. None is a whole capture."""
-
-    label: str
-    spans: Sequence[Span | None]
-
-    def name(self, path: str, receiver: int = 0) -> str:
-        return path if self.spans[receiver] is None else f"{path}#{self.spans[receiver]}"
-
-
-class Timeline:
+class CaptureTimeline:
     """A whole capture, from which many segments can be cut at little cost each.
 
     Attributes:
@@ -66,7 +59,7 @@ class Timeline:
             raise InputError("it has no timestamps, so cutting it in seconds needs `rate=`")
 
     def locate(self, file: LabelledFile) -> Span | None:
-        """The seconds that `file` labels. They may overrun the capture by up to half."""
+        """Converts the span of `file` to seconds. Up to half of it may lie past the end."""
         if file.span is None:
             return None
         if file.clock.kind == "packets":
@@ -98,11 +91,11 @@ class Timeline:
         end = self.times[last] if last < len(self.times) else self.times[-1] + self.step
         return Span(*(max(0.0, round(float(t) - 1e-7, 6)) for t in (self.times[first], end)))
 
-    def _origin(self, clock: Clock) -> float:
-        """What the manifest's clock read at the first packet.
+    def _origin(self, clock: TimeBase) -> float:
+        """Computes the time of the first packet on the manifest's clock.
 
-        Without a zone that is known only up to the zone, and so it must be the one reading that
-        puts all of this capture's segments inside it.
+        If the manifest gives no time zone, exactly one zone must put all of this capture's
+        segments inside the capture.
         """
         first = 0.0 if self.capture.timestamps is None else float(self.capture.timestamps[0])
         may_be_elapsed = clock.kind == "time" and not clock.has_zone
@@ -136,8 +129,8 @@ class Timeline:
         start = np.datetime64(int(self.capture.timestamps[0]), "s")
         return f"began at {start} UTC and lasts {self.times[-1]:.0f} s"
 
-    def runs(self, labels: np.ndarray) -> list[tuple[str, Span]]:
-        """The label and the span of each run of packets with one label, if that is not blank."""
+    def runs(self, file: LabelledFile, labels: np.ndarray) -> list[LabelledFile]:
+        """Cuts `file` where the label of its packets changes, and drops the unlabelled runs."""
         count, lost = len(self.times), sum(self.capture.dropped.values())
         if len(labels) not in (count, count + lost):
             labels = labels[: np.flatnonzero(labels != "").max(initial=-1) + 1]
@@ -157,11 +150,17 @@ class Timeline:
             )
         # Packets that the reader left out move later ones forward, so runs end that much sooner.
         ends = np.r_[starts[1:] - lost, count]
-        return [
-            (re.sub(r"^(-?\d+)\.0+$", r"\1", labels[start]), self._span_of(start, end))
-            for start, end in zip(starts, ends, strict=True)
-            if labels[start] and start < end
-        ]
+        whole, runs = file.span or _WHOLE, []
+        for first, last in zip(starts, ends, strict=True):
+            text, run = labels[first], self._span_of(first, max(first, last))
+            label = as_name(float(text) if _FLOAT.fullmatch(text) else text)
+            span = Span(max(run.start, whole.start), min(run.end, whole.end))
+            if label and span.start < span.end:
+                fields = {**file.fields, "label": label}
+                runs.append(dataclasses.replace(file, fields=fields, span=span))
+        if not runs:
+            raise InputError("none of its packets has a label")
+        return runs
 
     def windows(self, span: Span, seconds: float) -> list[Span]:
         """The consecutive windows in `span` that hold packets, or `span` if it is shorter."""
@@ -193,30 +192,37 @@ class Timeline:
         return slice(*self.times.searchsorted([span.start - 5e-7, span.end - 5e-7]))
 
 
-def divide(
-    segment: Segment, timeline: Timeline, labels: np.ndarray | None, window: float | None
-) -> list[Segment]:
-    """Cuts a segment where the labels of its packets change, and then into windows.
+def label_runs(
+    files: Files, timelines: Sequence[CaptureTimeline], labels: Sequence[np.ndarray | None]
+) -> list[Files]:
+    """Cuts a recording where the label of its packets changes.
 
-    `timeline` and `labels` are the first receiver's. The others are cut at the same distances
-    from the starts of their own spans.
+    A receiver whose `labels` are None is cut at the same times as the first.
     """
-    if labels is None and window is None:
-        return [segment]
-    spans = [span or Span(0, math.inf) for span in segment.spans]
-    parts = [(segment.label, spans[0])]
-    if labels is not None:
-        parts = [
-            (label, Span(max(run.start, spans[0].start), min(run.end, spans[0].end)))
-            for label, run in timeline.runs(labels)
-            if run.start < spans[0].end and spans[0].start < run.end
-        ]
-        if not parts:
-            raise InputError("none of its packets has a label")
-    if window:
-        parts = [(label, part) for label, span in parts for part in timeline.windows(span, window)]
-    delays = [span.start - spans[0].start for span in spans]
-    return [
-        Segment(label, [Span(part.start + delay, part.end + delay) for delay in delays])
-        for label, part in parts
-    ]
+    by_receiver: list[list[LabelledFile]] = []
+    for file, timeline, packet_labels in zip(files, timelines, labels, strict=True):
+        if packet_labels is None:
+            by_receiver.append([_same_part(file, files[0], run) for run in by_receiver[0]])
+        else:
+            by_receiver.append(timeline.runs(file, packet_labels))
+    if len({tuple(run.fields["label"] for run in runs) for runs in by_receiver}) > 1:
+        raise InputError("its receivers have different sequences of labels")
+    return list(zip(*by_receiver, strict=True))
+
+
+def windows(files: Files, timeline: CaptureTimeline, seconds: float) -> list[Files]:
+    """Cuts a recording into the windows of its first receiver, whose `timeline` is given."""
+    spans = timeline.windows(files[0].span or _WHOLE, seconds)
+    parts = [dataclasses.replace(files[0], span=span) for span in spans]
+    return [[part, *(_same_part(file, files[0], part) for file in files[1:])] for part in parts]
+
+
+def _same_part(file: LabelledFile, first: LabelledFile, part: LabelledFile) -> LabelledFile:
+    """Cuts from `file` what `part` is of `first`, counting from the start of each one's span."""
+    whole, span = file.span or _WHOLE, part.span or _WHOLE
+    delay = whole.start - (first.span or _WHOLE).start
+    return dataclasses.replace(
+        file,
+        fields={**file.fields, "label": part.fields["label"]},
+        span=Span(span.start + delay, min(span.end + delay, whole.end)),
+    )
