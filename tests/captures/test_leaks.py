@@ -93,6 +93,12 @@ def test_real_recordings_with_a_label_a_time_or_decibels(real_data, header):
         np.testing.assert_allclose(flat(capture), plain, rtol=1e-3)
 
 
+def test_a_fade_at_the_edge_is_kept(real_data):
+    for path in real_data.glob("csi-har/*/user_*_sample_1_*_A.csv"):
+        decibels = 20 * np.log10(abs(csijax.read(path).csi[..., 0, 0]))
+        assert read(saved(np.save, decibels)).csi.shape[1] == 52
+
+
 def test_a_raspberry_pis_export_in_decibels(real_data):
     amplitudes = abs(csijax.read(real_data / "captures/nexmon/pi_20mhz.pcap").csi[..., 0, 0])
     for part in np.split(amplitudes, 5):

@@ -9,7 +9,7 @@ from csijax.captures.tables import behaviour, columns, metadata, pairs
 from csijax.captures.tables.behaviour import is_usual
 from csijax.errors import InputError
 
-_LONGEST_SHORT_CAPTURE = 128
+_SHORT_CAPTURE = 128  # packets
 _WIDEST_COMMON_PACKET = 270
 _MOST_CHAINS = 4
 
@@ -45,7 +45,7 @@ def find_time_axis(
     elif not longest or (is_usual(max(shape)) and not is_usual(shape[0])):
         axis = 0
     elif is_usual(max(shape)) == is_usual(sorted(shape)[-2]):
-        axis = 0 if max(shape) <= _LONGEST_SHORT_CAPTURE else None
+        axis = 0 if max(shape) <= _SHORT_CAPTURE else None
     elif not is_usual(max(shape)):
         axis = longest
     if axis is None:
@@ -59,13 +59,15 @@ def find_time_axis(
 def _of_table(values: np.ndarray, options: ReadOptions) -> int | None:
     """The time axis of two, or None if neither the shape nor the values are clear."""
     height = len(values)
-    if height < 3 or (height >= values.shape[1] and height > 3 * _LONGEST_SHORT_CAPTURE):
+    if height < 3 or (height >= values.shape[1] and height > 3 * _SHORT_CAPTURE):
         return 0
     values = values[:, int(has_row_numbers(values)) :]
     values = values[:, ~np.isnan(values).all(axis=0)]
     width = values.shape[1]
-    is_short = width <= _LONGEST_SHORT_CAPTURE
-    if width < columns.FEWEST_SUBCARRIERS or (is_usual(width) and height >= width):
+    is_short = width <= _SHORT_CAPTURE
+    is_packet = any(is_usual(width - extra) for extra in range(4))  # with a few other columns
+    is_tall = height >= width and (is_usual(width) or (is_packet and height > _SHORT_CAPTURE))
+    if width < columns.FEWEST_SUBCARRIERS or is_tall:
         return 0
     if not is_usual(height) and (height >= width or is_short or is_usual(width)):
         return 0
@@ -75,7 +77,7 @@ def _of_table(values: np.ndarray, options: ReadOptions) -> int | None:
     has_clock = 0 < sum(metadata.rises_like_time(end[np.isfinite(end)]) for end in ends) < 3
     if has_clock or (pairs.are_raw(rows, options) and pairs.alternate(np.nan_to_num(rows[0]))):
         return 0
-    may_be_packet = is_short or any(is_usual(width - extra) for extra in range(4))
+    may_be_packet = is_short or is_packet
     if is_usual(height) and height < width and not may_be_packet:
         return 1
     # The mean over time is a smooth curve, while the mean of each packet jumps with the gain.

@@ -120,6 +120,8 @@ def _unlike_csi(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     A label holds still, a clock only rises, and RSSI is whole among fractions.
     """
     is_steady, values = steady(rows), rows[0]
+    gaps = distances(values)
+    is_far = np.r_[True, gaps > 4 * _upper_quartile(gaps), True]
     if np.iscomplexobj(rows):
         is_foreign = ~rows.imag.any(axis=(0, 1)) & rows.imag.any()
     else:
@@ -127,7 +129,8 @@ def _unlike_csi(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         falls = (steps < 0).mean(axis=0)
         is_even = np.ptp(steps, axis=0) <= 1e-3 * steps.max(axis=0)
         rises = (falls <= 0.02) & ~is_steady & steps.any(axis=0) & (is_even | (len(steps) >= 20))
-        is_foreign = rises & (_upper_quartile(falls) > 0.15)
+        # A filtered subcarrier can rise for a while too, but does so between its neighbours.
+        is_foreign = rises & (is_even | is_far[:-1] | is_far[1:]) & (_upper_quartile(falls) > 0.15)
     fractions = (values != np.round(values)).mean(axis=0)
     if _upper_quartile(fractions) > 0.7:
         is_foreign |= is_steady | (fractions == 0)
@@ -135,9 +138,7 @@ def _unlike_csi(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         is_foreign |= is_steady
     else:
         # Rounded amplitudes of a quiet room can hold still too, but stay near their neighbours.
-        gaps = distances(values)
-        nearest = np.minimum(np.r_[np.inf, gaps], np.r_[gaps, np.inf])
-        is_foreign |= is_steady & (nearest > 4 * _upper_quartile(gaps))
+        is_foreign |= is_steady & is_far[:-1] & is_far[1:]
     return is_foreign, is_steady & ~is_foreign
 
 
@@ -174,6 +175,8 @@ def _without_distant_ends(values: np.ndarray, is_doubtful: np.ndarray) -> slice:
     # the width is usual already, as 51 subcarriers and one more are, it must show in both.
     if is_usual(stop - start):
         is_break = (gaps > 5 * _upper_quartile(gaps)) & (courses > 3 * _upper_quartile(courses))
+        # A deep fade in decibels is steep too, but for more than one step.
+        is_break &= gaps > 2 * np.minimum(np.r_[np.inf, gaps[:-1]], np.r_[gaps[1:], np.inf])
     else:
         is_break = (gaps > 3 * np.median(gaps)) | (courses > 2.5 * np.median(courses))
         is_break |= is_doubtful[1:] | is_doubtful[:-1]

@@ -108,7 +108,7 @@ def _put_time_first(table: Table, options: ReadOptions) -> list[str]:
     if axis % values.ndim:
         if table.phases is not None:
             table.phases = np.moveaxis(table.phases, axis, 0)
-        elif names or axes.has_row_numbers(values):
+        elif (names or axes.has_row_numbers(values)) and values.shape[1] > 1:
             values = values[:, 1:]
         table.values, table.header, table.cells = np.moveaxis(values, axis, 0), names, None
     return notes
