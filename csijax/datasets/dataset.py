@@ -11,8 +11,10 @@ import numpy as np
 from csijax.captures import Capture
 from csijax.datasets.duplicates.search import find_copies
 from csijax.datasets.duplicates.sketches import Sketches, read_sketches
-from csijax.datasets.indexing import index_arrays, join_indexes
+from csijax.datasets.indexing import join_indexes, make_index
+from csijax.datasets.notes import log_notes
 from csijax.datasets.recording import Recording
+from csijax.datasets.source import Source
 from csijax.datasets.splits import Split
 from csijax.datasets.stacked import Arrays, label_arrays, read_stacked
 from csijax.datasets.storage.index import Copies, Index, read_index
@@ -107,7 +109,9 @@ class Dataset:
         return joined
 
     def _keep_in_memory(self, arrays: Arrays, numbered_classes: bool = False) -> None:
-        index, self._sketches = index_arrays(arrays, numbered_classes)
+        source = Source(arrays, numbered_classes=numbered_classes)
+        index, self._sketches = make_index(source, source.list_files())
+        log_notes(index)
         rows = [int(entry.recording.name) for entry in index.entries]
         self._loaders = [functools.partial(tuple, arrays.recordings[row]) for row in rows]
         self._set_index(arrays.name, index, rows, len(arrays.recordings))

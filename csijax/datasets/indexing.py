@@ -15,12 +15,13 @@ from csijax.datasets.duplicates.sketches import Sketches
 from csijax.datasets.labels.grouping import group_files
 from csijax.datasets.labels.listing import SIMULATED_MARK, Listing
 from csijax.datasets.names import grouped, respelled
-from csijax.datasets.notes import describe_copies, describe_unused, notes, summarise
+from csijax.datasets.notes import describe_copies, describe_unused, summarise
 from csijax.datasets.reading import Outcome, read_all
 from csijax.datasets.selection import check_not_quantity
 from csijax.datasets.source import Source
 from csijax.datasets.stacked import Arrays
 from csijax.datasets.storage.index import Copies, Entry, Index
+from csijax.datasets.storage.shards import finish_shards
 from csijax.errors import InputError
 
 _logger = logging.getLogger(__name__)
@@ -33,8 +34,8 @@ _SHARED_TRAITS: dict[str, Callable[[Index], object]] = {
 
 def make_index(
     source: Source, listing: Listing, folder: Path | None = None
-) -> tuple[Index, Outcome]:
-    """Reads the listed files, into draft shards if there is a `folder`. The outcome has copies."""
+) -> tuple[Index, Sketches]:
+    """Reads the listed files, and writes their shards if there is a `folder`."""
     recordings = group_files(listing, needs_label=not source.has_packet_labels)
     outcome = read_all(source, recordings, folder)
     unused = {**outcome.unused, **listing.unused}
@@ -74,16 +75,9 @@ def make_index(
         window=source.window,
         reader_notes=summarise(_total(outcome.notes.values())),
     )
-    return index, outcome
-
-
-def index_arrays(arrays: Arrays, numbered_classes: bool) -> tuple[Index, Sketches]:
-    """The index and the sketches of recordings that stay in memory."""
-    source = Source(arrays, numbered_classes=numbered_classes)
-    index, outcome = make_index(source, source.list_files())
-    for note in notes(index):
-        _logger.warning(note)
-    return index, outcome.sketches_of(index.entries)
+    if folder is not None:
+        index = finish_shards(folder, index, outcome.entries)
+    return index, Sketches.of(outcome.sketches[entry.digest] for entry in index.entries)
 
 
 def join_indexes(parts: Sequence[tuple[str, Index]]) -> tuple[Index, list[tuple[int, int]]]:
@@ -95,8 +89,14 @@ def join_indexes(parts: Sequence[tuple[str, Index]]) -> tuple[Index, list[tuple[
     prefixes = [f"{name}/" if len(set(names)) < len(names) else "" for name, _ in parts]
     if any(prefixes) and len(set(prefixes)) < len(prefixes):
         prefixes = [f"{number}-{prefix}" for number, prefix in enumerate(prefixes)]
-    entries, places = [], {}
+    entries, places, earlier_copies = [], {}, []
+    unused: dict[str, str] = {}
     for part, (index, prefix) in enumerate(zip(indexes, prefixes, strict=True)):
+        unused |= {prefix + name: reason for name, reason in index.unused.items()}
+        earlier_copies += [
+            Copies([dataclasses.replace(r, name=prefix + r.name) for r in group.recordings])
+            for group in index.copies
+        ]
         for position, entry in enumerate(index.entries):
             old = entry.recording
             places[prefix + old.name] = part, position
@@ -121,15 +121,8 @@ def join_indexes(parts: Sequence[tuple[str, Index]]) -> tuple[Index, list[tuple[
         assumed_rate=max(index.assumed_rate or 0 for index in indexes) or None,
         splits={},
         entries=entries,
-        copies=[
-            *(c.prefixed(p) for i, p in zip(indexes, prefixes, strict=True) for c in i.copies),
-            *copies,
-        ],
-        unused={
-            prefix + name: reason
-            for index, prefix in zip(indexes, prefixes, strict=True)
-            for name, reason in index.unused.items()
-        },
+        copies=[*earlier_copies, *copies],
+        unused=unused,
         companions=[name for index in indexes for name in index.companions],
         dropped=_total(index.dropped for index in indexes),
         read_options={

@@ -1,11 +1,19 @@
 """What was left out of a dataset and what was assumed, in words."""
 
+import logging
 import re
 from collections.abc import Mapping, Sequence
 
 from csijax.datasets.names import grouped
 from csijax.datasets.quality import describe_invisible
 from csijax.datasets.storage.index import Copies, Index
+
+_logger = logging.getLogger(__name__)
+
+
+def log_notes(index: Index) -> None:
+    for note in notes(index):
+        _logger.warning(note)
 
 
 def notes(index: Index, limit: int | None = 5) -> list[str]:

@@ -9,9 +9,8 @@ from csijax.datasets.dataset import Dataset
 from csijax.datasets.duplicates.sketches import write_sketches
 from csijax.datasets.indexing import make_index
 from csijax.datasets.labels.proposal import propose
-from csijax.datasets.notes import notes
+from csijax.datasets.notes import log_notes, notes
 from csijax.datasets.source import Source
-from csijax.datasets.storage import shards
 from csijax.datasets.storage.index import write_index
 from csijax.datasets.storage.staging import staged
 from csijax.errors import InputError, wrong_type
@@ -73,12 +72,10 @@ def prepare(
         paths = [file.path for file in listing.files]
         raise InputError("\n".join([problem, *propose(Path(source), paths)]))
     with staged(Path(out)) as stage:
-        index, outcome = make_index(captures, listing, stage)
-        for note in notes(index):
-            _logger.warning(note)
+        index, sketches = make_index(captures, listing, stage)
+        log_notes(index)
         if notes(index) != notes(index, limit=None):
             _logger.warning("`csijax inspect %s --all` lists them all.", out)
-        index = shards.finish_shards(stage, index, outcome.entries)
-        write_sketches(stage, outcome.sketches_of(index.entries))
+        write_sketches(stage, sketches)
         write_index(stage, index)
     return Dataset(out)

@@ -16,7 +16,7 @@ import numpy as np
 from csijax.captures import Capture
 from csijax.captures.kind import describe_kind
 from csijax.captures.timing import check_duration, continuous, with_rate
-from csijax.datasets.duplicates.sketches import Sketches, sketch
+from csijax.datasets.duplicates.sketches import sketch
 from csijax.datasets.labels.grouping import Files, recording_of
 from csijax.datasets.labels.packet_labels import read_packet_labels
 from csijax.datasets.labels.segments import CaptureTimeline, OutsideCapture, label_runs, windows
@@ -63,9 +63,6 @@ class Outcome:
     def add(self, other: "Outcome") -> None:
         for name, mine in vars(self).items():
             (mine.extend if isinstance(mine, list) else mine.update)(getattr(other, name))
-
-    def sketches_of(self, entries: Sequence[Entry]) -> Sketches:
-        return Sketches.of(self.sketches[entry.digest] for entry in entries)
 
 
 def read_all(source: Source, recordings: Sequence[Files], folder: Path | None) -> Outcome:

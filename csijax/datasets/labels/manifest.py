@@ -11,9 +11,8 @@ from csijax.captures.timing import Span, with_rate
 from csijax.datasets.labels.listing import LabelledFile, Listing, TimeBase, find_files
 from csijax.datasets.labels.paths import Paths, portable
 from csijax.datasets.labels.segments import CaptureTimeline
-from csijax.datasets.labels.time_columns import METADATA_PREFIX, TIME_LIKE
 from csijax.datasets.labels.typed_table import Schema, read_table
-from csijax.datasets.labels.typed_times import take_spans
+from csijax.datasets.labels.typed_times import METADATA_PREFIX, TIME_LIKE, take_spans
 from csijax.datasets.names import as_name, fold, grouped
 from csijax.errors import InputError
 

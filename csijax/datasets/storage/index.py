@@ -73,9 +73,6 @@ class Copies:
 
     recordings: Sequence[Recording]
 
-    def prefixed(self, prefix: str) -> "Copies":
-        return Copies([dataclasses.replace(r, name=prefix + r.name) for r in self.recordings])
-
 
 @dataclasses.dataclass(frozen=True)
 class Index:
