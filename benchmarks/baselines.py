@@ -76,7 +76,7 @@ def macro_f1(transform: Transform, labels: np.ndarray, folds: Sequence[tuple]) -
         model = make_pipeline(StandardScaler(), RidgeClassifierCV(np.logspace(-1, 5, 10)))
         predicted[test] = model.fit(rows[train], labels[train]).predict(rows[test])
     tested = np.concatenate([test for _, test in folds])
-    return 100 * scores(labels[tested], predicted[tested])["macro_f1"]
+    return 100 * scores(labels[tested], predicted[tested]).macro_f1
 
 
 def main(_: Sequence[str]) -> None:

@@ -107,7 +107,7 @@ def _against_true_labels(data: Path, predictions: Path) -> float:
     with predictions.open(encoding="utf-8", newline="") as file:
         rows = list(csv.DictReader(file))
     labels = [true[row["recording"]] for row in rows]
-    return scores(labels, [row["predicted"] for row in rows])["macro_f1"]
+    return scores(labels, [row["predicted"] for row in rows]).macro_f1
 
 
 def cell(variant: str, data: Path) -> str:
