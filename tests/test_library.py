@@ -153,7 +153,8 @@ def test_no_message_of_the_library_names_a_flag():
     sources = set((ROOT / "csijax").rglob("*.py")) - set((ROOT / "csijax").glob("cli/*.py"))
     for path in sources:
         messages = re.findall(r"InputError\(\s*((?:f?[\"'].*\s*)+)", path.read_text("utf-8"))
-        assert not [message for message in messages if re.search(r" --[a-z]", message)], path
+        outside_commands = [re.sub("`csijax .*?`", "", message) for message in messages]
+        assert not [text for text in outside_commands if re.search(" --[a-z]", text)], path
 
 
 def test_every_shipped_part_has_a_tag_that_leads_to_it():

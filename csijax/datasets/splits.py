@@ -313,7 +313,7 @@ def _other_splits(items: Sequence[Recording]) -> str:
         )
     for field in items[0].metadata:
         if 1 < len({item.metadata[field] for item in items}) <= len(items) / 2:
-            return f"Or hold out another field, as in `split={field!r}`."
+            return f"The data also allows `split={field!r}`."
     return f"`split={RANDOM_RECORDING!r}` runs, but its score does not hold for a new person."
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from csijax.datasets.duplicates.search import find_copies
+from csijax.datasets.labels.listing import FIRST_UNIX_TIME
 from csijax.datasets.names import natural_order
 from csijax.datasets.storage.index import Entry
 from csijax.inference.heads.adaptation import Adaptation
@@ -21,7 +22,6 @@ from csijax.training.example_set import ExampleSet
 _log = logging.getLogger(__name__)
 
 SHOTS = (1, 3, 5)
-_UNIX_TIME_FROM = 1e9  # Smaller times count from a recorder's start, which tells nothing.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -92,7 +92,7 @@ def earliest_first(entries: Sequence[Entry]) -> list[int]:
     """Orders positions in `entries` by date if all have one, or else by their names."""
     order = sorted(range(len(entries)), key=lambda i: natural_order(entries[i].recording.name))
     starts = [entry.started or 0 for entry in entries]
-    return sorted(order, key=starts.__getitem__) if min(starts) > _UNIX_TIME_FROM else order
+    return sorted(order, key=starts.__getitem__) if min(starts) > FIRST_UNIX_TIME else order
 
 
 def rank_in_class(classes: np.ndarray) -> np.ndarray:

@@ -218,12 +218,10 @@ class Loop:
 
     def _place(self, tree: Any) -> Any:
         """Puts a copy on each of the devices. All hosts give the same values."""
-        sharding = self._placement.replicated
+        sharding, devices = self._placement.replicated, self._placement.local_devices
 
         def placed(array: Any) -> jax.Array:
-            copies = [
-                jax.device_put(array, d, may_alias=False) for d in sharding.addressable_devices
-            ]
+            copies = [jax.device_put(array, device, may_alias=False) for device in devices]
             return jax.make_array_from_single_device_arrays(array.shape, sharding, copies)
 
         return jax.tree.map(placed, tree)

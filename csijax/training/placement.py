@@ -47,6 +47,10 @@ class Placement:
     one_core: bool = False
     keeps_examples: bool = dataclasses.field(default=False, compare=False)
 
+    @property
+    def local_devices(self) -> list[Any]:
+        return [device for device in self.devices if device.process_index == jax.process_index()]
+
     @functools.cached_property
     def replicated(self) -> NamedSharding:
         return NamedSharding(Mesh(np.array(self.devices), ("batch",)), PartitionSpec())

@@ -6,7 +6,7 @@ import logging
 import math
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 
 import jax
 import numpy as np
@@ -53,7 +53,7 @@ def train_all(fits: Sequence[Fit], runtime: Runtime, on_error: ErrorHandler | No
                     pass
 
 
-def compile_ahead(forward: Forward, count: int, runtime: Runtime) -> None:
+def compile_ahead(forward: Forward, count: int, runtime: Runtime) -> list[Future[None]]:
     """Compiles in the background what `count` fits of this classifier need."""
 
     def compile_step() -> None:
@@ -62,16 +62,17 @@ def compile_ahead(forward: Forward, count: int, runtime: Runtime) -> None:
 
     def compile_others() -> None:
         steps, ones = steps_of(forward), np.ones(forward.example_shape, np.float32)
-        arrays = steps.model_arrays(map_values(np.array, steps.first_state(0, ones[0], ones[0])))
+        state = map_values(np.array, steps.first_state(0, ones[0], ones[0]))
         with jax.default_device(jax.local_devices()[0]):
-            Model(forward, (), arrays).log_probabilities([ones])
+            Model(forward, (), steps.classifier(state).arrays()).log_probabilities([ones])
 
-    if forward.config.is_neural and jax.process_count() == 1:
-        # An error stays in its future. Training meets it again, and reports it.
-        pool = ThreadPoolExecutor(2)
-        for task in (compile_step, compile_others):
-            pool.submit(task)
-        pool.shutdown(wait=False)
+    if not forward.config.is_neural or jax.process_count() > 1:
+        return []
+    # An error stays in its future. Training meets it again, and reports it.
+    pool = ThreadPoolExecutor(2)
+    futures = [pool.submit(compile_step), pool.submit(compile_others)]
+    pool.shutdown(wait=False)
+    return futures
 
 
 def _train_similar(
@@ -98,14 +99,13 @@ def _train_similar(
             stopped.extend(claimed if trained is None else ())
             return trained
 
-        local = next(d for d in placement.devices if d.process_index == jax.process_index())
         while True:
             with lock:
                 if pending.must_stop or not queue:
                     return
                 group = queue.popleft()
             try:
-                with jax.default_device(local):
+                with jax.default_device(placement.local_devices[0]):
                     _attempt(group, train, on_error)
             except BaseException:
                 pending.must_stop = True

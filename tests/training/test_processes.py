@@ -22,9 +22,9 @@ def start(tiny_data):
     """Starts the first fold of `tests/tiny.py`. No process outlives its test."""
     started = []
 
-    def start_one(workdir, *flags, devices=1):
+    def start_one(workdir, *flags, devices=1, folds=("--fold=0",)):
         command = [sys.executable, "-m", "csijax", "crossval", f"--config={tiny.__file__}"]
-        command += [f"--data={tiny_data}", f"--workdir={workdir}", "--fold=0", *flags]
+        command += [f"--data={tiny_data}", f"--workdir={workdir}", *folds, *flags]
         environment = os.environ | {"JAX_NUM_CPU_DEVICES": str(devices)}
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         started.append(subprocess.Popen(command, env=environment, text=True, **pipes))
@@ -72,6 +72,13 @@ def test_sigterm_saves_and_other_numbers_of_devices_continue(
     printed = ends(process)
     assert "on 3 × cpu" in printed and "continuing from step" in printed
     assert_agrees(three, tiny_folds[0])
+
+
+def test_several_devices_take_their_own_fits(start, tiny_folds, tmp_path):
+    ends(start(tmp_path, "--vectorize", devices=2, folds=()))
+    for fold in range(4):
+        expected = tiny.weights(tiny_folds[0], fold)
+        np.testing.assert_allclose(tiny.weights(tmp_path, fold), expected, atol=1e-5)
 
 
 def test_two_hosts_resume_after_one_is_killed(start, tiny_data, tiny_folds, tmp_path):

@@ -19,7 +19,7 @@ from csijax.training.fit import Fit
 from csijax.training.placement import StepCost, place_fits
 from csijax.training.progress import Progress
 from csijax.training.runtime import Runtime
-from csijax.training.scheduler import train_all
+from csijax.training.scheduler import compile_ahead, train_all
 from csijax.training.step import steps_of
 from tests import tiny
 
@@ -186,6 +186,15 @@ def test_folds_of_different_sizes_learn_through_one_compiled_step(tiny_data):
     assert len({fold.history[-1]["step"] for fold in results.folds}) == 2
     assert all(fold.history[-1]["loss"] < fold.history[0]["loss"] / 2 for fold in results.folds)
     assert len(steps_of(Forward(config, (64, 52), 3))._programs) == 1
+
+
+def test_the_step_that_is_compiled_ahead_is_the_one_that_trains(tiny_data):
+    config = dataclasses.replace(CONFIG, batch_size=15)
+    forward = Forward(config, (20, 6), 3)
+    assert [future.result() for future in compile_ahead(forward, 4, Runtime())] == [None, None]
+    ready = dict(steps_of(forward)._programs)
+    csijax.crossval(tiny_data, None, config)
+    assert steps_of(forward)._programs == ready and len(ready) == 1
 
 
 def test_an_option_that_jax_does_not_know_is_left_out(monkeypatch):
