@@ -1,19 +1,23 @@
 """What the training loop needs of a model."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import jax
 import numpy as np
-from flax import nnx
 
 from csijax.errors import InputError
+
+if TYPE_CHECKING:
+    from flax import nnx
 
 
 class Architecture(Protocol):
     """The sizes of a network: a frozen dataclass that builds it."""
 
-    def build(self, input_shape: tuple[int, ...], num_classes: int, rngs: nnx.Rngs) -> nnx.Module:
+    def build(
+        self, input_shape: tuple[int, ...], num_classes: int, rngs: "nnx.Rngs"
+    ) -> "nnx.Module":
         """A new module that maps a batch (batch, *input_shape) to logits (batch, num_classes).
 
         The module starts in training mode and obeys `train()` and `eval()`. Building it works
@@ -27,7 +31,7 @@ class Architecture(Protocol):
 class Pretrained(Protocol):
     """An architecture that can start from stored weights."""
 
-    def load_pretrained(self, network: nnx.Module) -> None:
+    def load_pretrained(self, network: "nnx.Module") -> None:
         """Overwrites variables of a new `network`. Called outside `jax.jit`, before training."""
         ...
 

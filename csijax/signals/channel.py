@@ -8,7 +8,6 @@ import functools
 import jax
 import jax.numpy as jnp
 import numpy as np
-import scipy.fft
 
 _TINY = 1e-12
 
@@ -84,5 +83,7 @@ def smooth_components(csi: jax.Array, count: int) -> jax.Array:
 
     A room's echoes are short, so they vary slowly with frequency. The later terms hold noise.
     """
+    import scipy.fft  # slow to import, and not needed for a program from the cache
+
     basis = scipy.fft.dct(np.eye(csi.shape[1], dtype=np.float32), norm="ortho")[:, :count]
     return jnp.einsum("tsl,sc->tcl", csi, basis, precision="highest")

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from csijax.captures.gaps import middle_steps
+from csijax.compiling import jit
 from csijax.errors import InputError, require_not_negative, require_positive
 from csijax.signals import channel, motion, radio
 from csijax.signals.examples import Exportable
@@ -145,12 +146,10 @@ def _powers(
 
 
 # On several threads, the last bits of XLA's Fourier transform differ from call to call.
-_repeatable_powers = jax.jit(
-    _powers, static_argnums=0, compiler_options={"xla_cpu_multi_thread_eigen": False}
-)
+_repeatable_powers = jit(_powers, static=1, options={"xla_cpu_multi_thread_eigen": False})
 
 
-@functools.partial(jax.jit, static_argnums=0)
+@functools.partial(jit, static=1)
 def _log_features(settings: Motion, powers: jax.Array) -> jax.Array:
     # Group by group, which fixes the order of the mean's sum and so a stored model's last bits.
     widths = [len(_LAG_SECONDS)] * settings.lags + [len(_FREQUENCIES)] * settings.doppler

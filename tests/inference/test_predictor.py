@@ -159,9 +159,10 @@ def test_a_copied_model_predicts_without_the_data_and_checkpoint_libraries(
         "print(*{name.partition('.')[0] for name in sys.modules})"
     )
     command = [sys.executable, "-c", code, "predict", "model", files[0]]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    for _ in range(2):  # The second finds its programs in the cache.
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
     _, row, modules = done.stdout.splitlines()
     assert row.endswith(f",{predictor(read(files[0])).confidence:.4f}")
-    assert "flax" in modules.split()
+    assert "jax" in modules.split() and "flax" not in modules.split()
     training = {"grain", "tensorflow_datasets", "array_record", "orbax", "tensorboardX"}
     assert not training & set(modules.split())

@@ -4,7 +4,8 @@ import pytest
 from flax import nnx
 
 from csijax.errors import InputError
-from csijax.models.motion_net import Ensemble, MotionNet, _Block
+from csijax.models.motion_ensemble import Ensemble, _Block
+from csijax.models.motion_net import MotionNet
 
 X = np.random.default_rng(0).normal(size=(5, 11, 4)).astype(np.float32)
 

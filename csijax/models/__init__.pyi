@@ -1,0 +1,17 @@
+from .architecture import Architecture as Architecture
+from .architecture import Estimator as Estimator
+from .blstm_attention import BlstmAttention as BlstmAttention
+from .classical.forest import RandomForest as RandomForest
+from .classical.hmm import Hmm as Hmm
+from .cnn1d import Cnn1d as Cnn1d
+from .cnn2d import Cnn2d as Cnn2d
+from .conv_lstm import ConvLstm as ConvLstm
+from .dense_lstm import DenseLstm as DenseLstm
+from .imgfi import ImgFi as ImgFi
+from .motion_net import MotionNet as MotionNet
+from .plain_lstm import PlainLstm as PlainLstm
+from .resnet import ResNet18 as ResNet18
+from .resnet import ResNet50 as ResNet50
+from .shufflenet import ShuffleNet as ShuffleNet
+from .twin_network import TwinFc as TwinFc
+from .vgg import Vgg19 as Vgg19
