@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from csijax.cli.process import keep_freed_memory
+from csijax.training.machine import keep_freed_memory
 
 # A turn repeats a quick job for this long, so that waking the process does not count.
 _TURN_SECONDS = 0.05

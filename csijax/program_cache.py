@@ -176,6 +176,7 @@ def _machine() -> Any:
     cpu = Path("/proc/cpuinfo")
     features = re.search(r"^(flags|Features).*", cpu.read_text(), re.M) if cpu.exists() else None
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
-    variables = sorted(item for item in os.environ.items() if item[0].startswith(("XLA", "FLAX")))
+    prefixes = ("XLA", "FLAX", "CSIJAX_ACCELERATOR")
+    variables = sorted(item for item in os.environ.items() if item[0].startswith(prefixes))
     settings = {n: value for n, value in jax.config.values.items() if not _NO_EFFECT.search(n)}
     return features[0] if features else platform.node(), cores, sys.version, variables, settings

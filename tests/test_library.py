@@ -131,6 +131,13 @@ def test_another_field_is_held_out_or_predicted(dataset):
         csijax.crossval(dataset, config=CONFIG, target="subject")
 
 
+def test_a_model_of_data_that_names_nobody_is_scored_on_another_field(arrays):
+    signals, labels, rooms = arrays
+    data = csijax.Dataset.from_arrays(signals, labels, rate=100, site="lab", room=rooms)
+    results = csijax.train(data, config=CONFIG, split="none", folds=2)
+    assert (results.split, results.leaky, len(results.folds)) == ("room", False, 2)
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

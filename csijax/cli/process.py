@@ -1,20 +1,18 @@
 """Settings for the whole process, which a command may change and an import may not."""
 
 import atexit
-import ctypes
 import functools
 import gc
 import glob
 import os
-import platform
 import re
 import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-# The parameters of glibc's mallopt, from malloc.h.
-_MXFAST, _TRIM_THRESHOLD, _MMAP_MAX, _ARENA_MAX = 1, -1, -4, -8
+from csijax.training.machine import keep_freed_memory
+
 _UNREADABLE_ENTRY = re.compile("Error reading persistent compilation cache entry for '(.+?)'")
 
 
@@ -45,14 +43,3 @@ def _remove_unreadable_entry(show: Callable[..., None], message: object, *detail
         f"{glob.escape(match[1])}-*-cache"
     ):
         entry.unlink(missing_ok=True)
-
-
-def keep_freed_memory() -> None:
-    """Stops glibc from unmapping each step's buffers: mapping them again takes half the step."""
-    if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_MMAP_MAX, 0)
-        mallopt(_TRIM_THRESHOLD, -1)
-        mallopt(_ARENA_MAX, 1)
-        # Small free chunks must merge, or they pin each step's buffer and the next gets a new one.
-        mallopt(_MXFAST, 0)

@@ -70,12 +70,14 @@ class Labeller:
 
     def check(self, captures: Sequence[Capture], window: bool) -> None:
         """Refuses what the model cannot use, even if nothing ever moves in it."""
-        beginnings = [without_gaps(take(one, slice(_PACKETS_CHECKED)), 1.0) for one in captures]
-        self._predictor.conform(beginnings)
-        times = beginnings[0].times
+        samples = [without_gaps(_middle(capture), 1.0) for capture in captures]
+        times, expected = samples[0].times, self._predictor.expected
+        if expected and len(times) < _PACKETS_CHECKED:  # A stream's first burst hides its rate.
+            samples = [dataclasses.replace(s, timestamps=None, rate=expected.rate) for s in samples]
+        self._predictor.conform(samples)
         if (rate := (len(times) - 1) / times[-1]) < LOWEST_RATE and not window:
             _log.warning(
-                "The capture begins with %.1f packets a second. Below %d, movements are missed.",
+                "The capture has %.1f packets a second. Below %d, movements are missed.",
                 *(rate, LOWEST_RATE),
             )
 

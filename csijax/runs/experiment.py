@@ -148,6 +148,15 @@ class Experiment:
                 self.folds = self.folds or _FOLDS_BEFORE_FINAL_FIT
             return
         _log.warning("No person can be held out, so the score says nothing about a new person.")
+        for field in self.recordings[0].metadata if people == {""} else ():
+            count = len({recording.metadata[field] for recording in self.recordings})
+            with contextlib.suppress(InputError):  # This field cannot be held out.
+                split = Split.parse(field)
+                folds = self.folds or min(count, _FOLDS_BEFORE_FINAL_FIT)
+                planned = split.cross_validation(self.recordings, folds, self.config.seed)
+                check_answerable(self.recordings, planned, split, self.target)
+                self.split, self.folds = field, folds
+                return
         captures = {(recording.label, recording.capture) for recording in self.recordings}
         has_repeats = len(captures) > len({label for label, _ in captures})
         self.split = RANDOM_RECORDING if has_repeats else TIME

@@ -19,9 +19,10 @@ from csijax.training.checkpoints import Checkpoints
 from csijax.training.fit import Fit, Trained, predict
 from csijax.training.interruption import Pending
 from csijax.training.placement import Placement
-from csijax.training.progress import History, Progress, Timing, write_tensorboard_log
+from csijax.training.progress import History, Progress, Timing
 from csijax.training.runtime import Runtime
 from csijax.training.step import Timetable, TrainState, map_values, on_host, steps_of
+from csijax.training.tensorboard import write_tensorboard_log
 
 _log = logging.getLogger(__name__)
 

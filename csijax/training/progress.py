@@ -1,4 +1,4 @@
-"""What a user sees of training while it runs: a bar or plain lines, and TensorBoard logs."""
+"""What a user sees of training while it runs: a bar, or plain lines."""
 
 import contextlib
 import dataclasses
@@ -6,11 +6,9 @@ import logging
 import threading
 import time
 from collections.abc import Iterator
-from pathlib import Path
 
 from tqdm import tqdm
 
-from csijax.files import replacing
 from csijax.training import hosts
 
 _log = logging.getLogger(__name__)
@@ -82,20 +80,3 @@ class Progress:
                     loss,
                 ]
                 _log.info("  %s", ", ".join(filter(None, parts)))
-
-
-def write_tensorboard_log(folder: Path, history: History, times: dict[float, float]) -> None:
-    """Writes the log anew, so that a resumed run repeats no point. `times` are by step."""
-    from tensorboardX.proto.event_pb2 import Event
-    from tensorboardX.proto.summary_pb2 import Summary
-    from tensorboardX.record_writer import RecordWriter
-
-    with replacing(folder / "events.out.tfevents.0.csijax") as draft:
-        writer = RecordWriter(str(draft))
-        writer.write(Event(file_version="brain.Event:2").SerializeToString())
-        for point in history:
-            values = [Summary.Value(tag=t, simple_value=v) for t, v in point.items() if t != "step"]
-            moment = times.setdefault(point["step"], time.time())
-            event = Event(wall_time=moment, step=point["step"], summary=Summary(value=values))
-            writer.write(event.SerializeToString())
-        writer.close()

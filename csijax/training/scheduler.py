@@ -17,6 +17,7 @@ from csijax.training.estimators import fit_estimator
 from csijax.training.fit import Fit, Trained
 from csijax.training.interruption import Pending, deferred_signals
 from csijax.training.loop import Loop
+from csijax.training.machine import keeping_freed_memory
 from csijax.training.placement import Placement, place_fits
 from csijax.training.progress import Progress
 from csijax.training.runtime import Runtime
@@ -46,7 +47,7 @@ def train_all(fits: Sequence[Fit], runtime: Runtime, on_error: ErrorHandler | No
             _attempt([fit], lambda claimed: list(map(fit_estimator, claimed)), on_error)
     if by_network:
         total = sum(fit.config.steps(len(fit.train)) for fit in fits if fit.config.is_neural)
-        with Progress(total).shown() as progress:
+        with keeping_freed_memory(), Progress(total).shown() as progress:
             for similar in by_network.values():
                 # Again, if the program's own handler ignores a signal.
                 while similar := _train_similar(similar, runtime, progress, on_error):

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from tensorboardX.proto.event_pb2 import Event
+from tensorboardX.record_writer import masked_crc32c
 
 import csijax
 from csijax.datasets import Dataset
@@ -101,6 +102,8 @@ def test_the_tensorboard_log_holds_the_curve(tiny_folds):
     content, logged = log.read_bytes(), {}
     while content:  # a record: its length, a checksum, the event, a checksum
         (length,) = struct.unpack_from("<Q", content)
+        for start, end in ((0, 8), (12, 12 + length)):
+            assert struct.unpack_from("<I", content, end) == (masked_crc32c(content[start:end]),)
         event, content = Event.FromString(content[12 : 12 + length]), content[16 + length :]
         logged |= {(event.step, value.tag): value.simple_value for value in event.summary.value}
     history = tiny_folds[1]["folds"][0]["history"]

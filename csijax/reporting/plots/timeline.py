@@ -74,7 +74,7 @@ def _draw(above: Axes, below: Axes, panel: Panel, rows: Sequence[str]) -> None:
             # The edge keeps a second visible in a plot of hours.
             above.broken_barh(bars, band, facecolor=fill, edgecolor=fill, linewidth=0.6)
     limits = (0, timeline.seconds / unit)
-    above.set_title(f"{panel.name}: {len(timeline.events)} event(s)", loc="left")
+    above.set_title(f"{panel.name}: {len(timeline.events)} found", loc="left")
     above.set_yticks(range(len(rows)), rows)
     above.set(xlim=limits, ylim=(max(len(rows), 1) - 0.5, -0.5), axisbelow=True)
     above.tick_params(labelbottom=False)

@@ -66,11 +66,7 @@ def remarks(records: Sequence[Record]) -> list[str]:
     found = _distinct(records, "changes")
     for key in ("remarks", "reason"):
         for text, cells in grouped(ours, itemgetter(key)).items():
-            where = (
-                ""
-                if len(cells) == len(ours)
-                else f"{', '.join(_distinct(cells, 'column'))}: "
-            )
+            where = "" if len(cells) == len(ours) else f"{', '.join(_distinct(cells, 'column'))}: "
             found += [where + text] if text else []
     return found + _distinct(records, "note")
 
