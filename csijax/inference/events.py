@@ -106,3 +106,9 @@ class Labeller:
             "nearest": prediction.label,
             "probabilities": dict(shares),
         }
+
+
+def _middle(capture: Capture) -> Capture:
+    """Takes some packets away from the ends, where a recorder may be starting or stopping."""
+    first = max(0, (len(capture.csi) - _PACKETS_CHECKED) // 2)
+    return take(capture, slice(first, first + _PACKETS_CHECKED))
