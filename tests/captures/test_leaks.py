@@ -55,6 +55,12 @@ def test_a_label_among_all_the_bins_of_an_fft(shift, position):
     np.testing.assert_allclose(values[:, values.any(axis=0)], bins[:, bins.any(axis=0)], rtol=1e-6)
 
 
+def test_a_label_beside_rounded_rows_that_repeat():
+    amplitudes = np.round(abs(channel(51)))[np.arange(PACKETS) // 2]
+    table = np.insert(amplitudes, 51, amplitudes[0, -1], axis=1)
+    np.testing.assert_array_equal(flat(read(csv(table))), amplitudes)
+
+
 def test_a_label_beside_antennas():
     csi = channel(30, 3).reshape(PACKETS, 3, 30)
     for axis in 1, 2:

@@ -131,10 +131,12 @@ def _unlike_csi(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         rises = (falls <= 0.02) & ~is_steady & steps.any(axis=0) & (is_even | (len(steps) >= 20))
         # A filtered subcarrier can rise for a while too, but does so between its neighbours.
         is_foreign = rises & (is_even | is_far[:-1] | is_far[1:]) & (_upper_quartile(falls) > 0.15)
+    changed = values != rows[1]
+    changes = changed.sum(axis=0) / max(1, changed.any(axis=1).sum())  # rows may be written twice
     fractions = (values != np.round(values)).mean(axis=0)
     if _upper_quartile(fractions) > 0.7:
         is_foreign |= is_steady | (fractions == 0)
-    elif np.mean(values != rows[1]) > 0.5:
+    elif changes.mean() > 0.5 or np.sort(changes)[len(changes) // 8] > 0.25:
         is_foreign |= is_steady
     else:
         # Rounded amplitudes of a quiet room can hold still too, but stay near their neighbours.
