@@ -3,7 +3,7 @@
 csijax runs the program that `crossval` runs, augmentation and imaging included. PyTorch gets its
 inputs ready in memory. A job's result is the loss and the gradient's norm of its first step, with
 dropout and augmentation off and every product in full float32. A GPU's usual TF32 products would
-not do: they move an untrained ShuffleNet's gradient norm by up to 13%. See docs/models.md.
+not do: they move an untrained ShuffleNet's gradient norm by up to 13%. See docs/results.md.
 """
 
 import dataclasses

@@ -14,7 +14,7 @@ from csijax.cli.config_flags import define_config_flag, read_config
 from csijax.cli.main import main
 from csijax.errors import InputError
 
-PAGE = (Path(__file__).parents[1] / "docs/plugins.md").read_text("utf-8")
+PAGE = (Path(__file__).parents[1] / "docs/extending.md").read_text("utf-8")
 WITH_EPOCHS = """
 import dataclasses, csijax
 from {module} import EPOCHS
@@ -30,7 +30,7 @@ dataclasses.replace(csijax.load_config("cnn2d"), model={})
 def test_the_example_of_the_docs_trains_and_predicts(
     tiny_data, tiny_captures, tmp_path, monkeypatch, capsys
 ):
-    recipe, loading = re.findall(r"```python\n(.*?)```", PAGE, re.S)
+    recipe, loading = re.findall(r"```python\n((?:# mine|model = ).*?)```", PAGE, re.S)
     lines = re.search(r"```sh\n(.*?)```", PAGE, re.S)[1].splitlines()
     train, predict = (shlex.split(line)[1:] for line in lines)
     monkeypatch.chdir(tmp_path)

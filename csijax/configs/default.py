@@ -1,4 +1,4 @@
-"""The recipe for people whom the model has never seen. docs/recipe.md explains it.
+"""The recipe for people whom the model has never seen. docs/training.md explains it.
 
 csijax crossval --data DATA --workdir RUN
 """

@@ -22,7 +22,7 @@ from csijax.signals.preprocessing import preprocess
 from csijax.signals.spectrograms import Spectrograms
 from tests import tiny
 
-MANUAL = Path(__file__).parents[2] / "docs/predicting.md"
+MANUAL = Path(__file__).parents[2] / "docs/deployment.md"
 
 
 def padded(captures):

@@ -148,7 +148,7 @@ def test_runs_that_train_together_equal_runs_alone(tiny_data, tmp_path):
 
 
 def test_the_grid_file_of_the_docs_runs_whole_and_reduced(command, started, tmp_path):
-    page = (ROOT / "docs/sweeps.md").read_text("utf-8")
+    page = (ROOT / "docs/extending.md").read_text("utf-8")
     (tmp_path / "grid.py").write_text(re.search(r"```python\n(# my_grid.*?)```", page, re.S)[1])
     printed, _ = command(f"--grid {tmp_path}/grid.py --reduced")
     assert re.search(r"ImgFi .* 98\.9 .*imaging\.size 224 → 64.*only fold 1 of", printed)

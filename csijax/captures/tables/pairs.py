@@ -3,7 +3,7 @@
 import numpy as np
 
 from csijax.captures.formats.esp32.integers import Buffers
-from csijax.captures.formats.esp32.layouts import ALL, BARE, TWELVE_BIT, Layout
+from csijax.captures.formats.esp32.layouts import ALL, BARE, TWELVE_BIT, BufferLayout
 from csijax.captures.options import ReadOptions
 from csijax.captures.packet_filter import DAMAGED, PacketFilter
 from csijax.captures.tables import behaviour
@@ -106,7 +106,7 @@ def decode(
 
 
 def identify(
-    buffers: Buffers, rows: np.ndarray, candidates: list[Layout], options: ReadOptions
+    buffers: Buffers, rows: np.ndarray, candidates: list[BufferLayout], options: ReadOptions
 ) -> np.ndarray:
     """For rows of one length, the position in `ALL` of the layout that their nulls fit best.
 
@@ -127,7 +127,7 @@ def identify(
     return np.asarray(found)
 
 
-def choose_layout(found: np.ndarray, packets: PacketFilter) -> Layout:
+def choose_layout(found: np.ndarray, packets: PacketFilter) -> BufferLayout:
     """Keeps the packets of one layout: the one that the options ask for, or the commonest."""
     packets.keep(found != UNKNOWN, "unknown buffer length")
     packets.choose_bandwidth(np.take([layout.bandwidth for layout in ALL], found))
@@ -137,7 +137,7 @@ def choose_layout(found: np.ndarray, packets: PacketFilter) -> Layout:
 
 
 def take(
-    buffers: Buffers, layout: Layout, kept: np.ndarray, first_word_invalid: bool
+    buffers: Buffers, layout: BufferLayout, kept: np.ndarray, first_word_invalid: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """The kept rows' CSI as (packet, subcarrier, 1, tx), and its subcarriers."""
     usable = layout.pairs[:, 0] >= _INVALID_PAIRS * first_word_invalid

@@ -11,7 +11,7 @@ import numpy as np
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Layout:
+class BufferLayout:
     """One training field of a buffer.
 
     Attributes:
@@ -28,7 +28,7 @@ class Layout:
     subcarriers: np.ndarray
     pairs: np.ndarray
     filled: np.ndarray
-    legacy: "Layout | None" = None
+    legacy: "BufferLayout | None" = None
 
 
 _TONES = {
@@ -40,15 +40,15 @@ _TONES = {
 
 
 def _layout(
-    field: str, width: int, starts: list[int], size: int, centre: int, legacy: Layout | None = None
-) -> Layout:
+    field: str, width: int, starts: list[int], size: int, centre: int, legacy: BufferLayout | None = None
+) -> BufferLayout:
     """A field of `size` pairs from each of `starts`, with subcarrier 0 at `centre` within it."""
     tones = _TONES[field, width]
     pairs = ((tones + centre) % size)[:, None] + np.array(starts)
     order = "ascending" if centre else "FFT"
     filled = np.concatenate([pairs.ravel(), legacy.filled if legacy else []]).astype(int)
     name = f"{field} at {width} MHz in {order} order"
-    return Layout(name, width, tones, pairs, filled, legacy)
+    return BufferLayout(name, width, tones, pairs, filled, legacy)
 
 
 # By whether a secondary channel is set.
@@ -68,13 +68,13 @@ CLASSIC = {
 }
 
 
-def _both_orders(field: str, bandwidth: int, streams: int, size: int) -> list[Layout]:
+def _both_orders(field: str, bandwidth: int, streams: int, size: int) -> list[BufferLayout]:
     starts = [stream * size for stream in range(streams)]
     return [_layout(field, bandwidth, starts, size, centre) for centre in (size // 2, 0)]
 
 
 # With 12 bits a part there is room for every second subcarrier only.
-TWELVE_BIT = Layout(
+TWELVE_BIT = BufferLayout(
     "12-bit L-LTF", 20, np.arange(-25, 26, 2), np.arange(26)[:, None], np.arange(26)
 )
 
@@ -101,7 +101,7 @@ HT_ONLY = {
 
 # Espressif's esp-radar cuts the null subcarriers out. In FFT order it zeroes the first pair.
 _WITHOUT_NULLS = [
-    Layout(f"L-LTF without nulls in {order} order", 20, tones, pairs[:, None], pairs)
+    BufferLayout(f"L-LTF without nulls in {order} order", 20, tones, pairs[:, None], pairs)
     for order, tones, pairs in [
         ("ascending", _TONES["L-LTF", 20], np.arange(52)),
         ("FFT", np.r_[-26:0, 2:27], np.r_[26:52, 1:26]),
@@ -120,7 +120,7 @@ ALL = list(dict.fromkeys([*CLASSIC.values(), *(one for some in _TABLES for one i
 
 def candidates(
     count: int, is_classic: bool, secondary: bool, is_ht: bool, is_40_mhz: bool, is_stbc: bool
-) -> list[Layout]:
+) -> list[BufferLayout]:
     """The layouts that a buffer's length and the radio's account of the packet allow."""
     ht_only = HT_ONLY.get((count, 40 if is_40_mhz else 20), [])
     if is_classic and is_40_mhz and ht_only:
