@@ -1,6 +1,7 @@
 """Runs each page's examples in order, as a reader would type them, with training cut short."""
 
 import csv
+import dataclasses
 import re
 import shlex
 import shutil
@@ -9,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from csijax.cli.main import main
-from csijax.configs import default
-from csijax.datasets.simulator import simulate_session
+from csijax.config import loading
+from csijax.datasets.simulator import simulate, simulate_session
 
 ROOT = Path(__file__).parents[1]
 EXAMPLE = re.compile(r"(<!-- not run -->\n)?```(sh|python)\n(.*?)```", re.S)
@@ -20,7 +21,13 @@ EXAMPLE = re.compile(r"(<!-- not run -->\n)?```(sh|python)\n(.*?)```", re.S)
 def follow(tiny_config, tmp_path, monkeypatch, capsys):
     """A function that runs a page, and gives what each of its examples printed."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(default, "get_config", lambda: tiny_config)
+    load = loading.load_definition
+
+    def load_shortened(*arguments):
+        config, path = load(*arguments)
+        return dataclasses.replace(config, max_steps=tiny_config.max_steps), path
+
+    monkeypatch.setattr(loading, "load_definition", load_shortened)
 
     def run(page):
         names, printed = {}, []
@@ -55,7 +62,7 @@ def test_the_tutorial_leads_to_a_report_a_model_and_a_label(follow):
         ("README.md", "notebook/report.html"),
         ("docs/data.md", "windows/csijax-dataset.json"),
         ("docs/training.md", "runs/who/report.html"),
-        ("docs/evaluation.md", "comparison/report.html"),
+        ("docs/evaluation.md", "comparison/comparison.html"),
         ("docs/deployment.md", "exported/model.jax"),
         ("docs/extending.md", "runs/mine/model/model.json"),
         ("docs/scaling.md", "runs/a/report.html"),
@@ -63,12 +70,12 @@ def test_the_tutorial_leads_to_a_report_a_model_and_a_label(follow):
 )
 def test_the_examples_run(page, leaves, follow, tiny_captures, tiny_run):
     shutil.copytree(tiny_captures, "captures")
-    shutil.copytree(tiny_captures / "person4", "annas_captures/anna")
     shutil.copy(tiny_captures / "person4/walk_1.dat", "new.dat")
     pattern = "{subject}/{label}_{repetition}.dat"
     main(["prepare", "captures", "--pattern", pattern, "--out", "data"])
     if "deployment" in page:
         shutil.copytree(tiny_run, "run")
+        simulate("annas_captures", people=1, activities=3, repetitions=3, seed=1)
         Path("day.dat").write_bytes(simulate_session(["walk", "wave"], pause=5)[0])
     follow(page)
     assert Path(leaves).exists()

@@ -41,7 +41,7 @@ def test_the_example_of_the_docs_trains_and_predicts(
         tested = list(csv.DictReader(file))
 
     capsys.readouterr()
-    at = predict.index("capture.dat")
+    at = predict.index("new.dat")
     predict[at : at + 1] = [str(tiny_captures / row["recording"]) for row in tested]
     main(predict)
     predicted = csv.DictReader(capsys.readouterr().out.splitlines())
