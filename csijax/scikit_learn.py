@@ -92,7 +92,7 @@ class MotionFeatures(TransformerMixin, BaseEstimator):
 
     >>> signals = np.random.default_rng(0).random((2, 100, 30))
     >>> MotionFeatures(rate=50, frames=8).fit_transform(signals).shape
-    (2, 392)
+    (2, 440)
 
     Args:
         rate: Packets per second. Only captures that know their times can do without.

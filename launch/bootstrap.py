@@ -47,7 +47,7 @@ def main(arguments: "list[str]") -> None:
         sys.exit("The installation failed; the message above says why. Run this again to retry.")
     if is_test:
         os.chdir(ROOT)
-    pytest = ["pytest", "--numprocesses=auto", "--maxprocesses=4"]
+    pytest = ["pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal"]
     command = [*pytest, *arguments[1:]] if is_test else ["csijax", *arguments]
     os.execv(PYTHON, [PYTHON, "-m", *command])
 

@@ -36,4 +36,5 @@ def test_the_png_is_the_librarys_image_of_the_chosen_part(values, method):
 )
 def test_bad_input_is_a_message(values, flag, message):
     with pytest.raises(SystemExit, match=message):
-        main(["image", "a.csv", "--out=a.png", "--rate=50", flag])
+        out = [] if flag.startswith("--out") else ["--out=a.png"]
+        main(["image", "a.csv", "--rate=50", *out, flag])

@@ -62,12 +62,17 @@ def test_odd_recordings_give_finite_features(times, level):
     assert np.isfinite(Motion()([Capture(csi, np.zeros(1), np.array(times), "array")])).all()
 
 
-def test_recordings_of_many_lengths_share_a_compiled_function():
-    Motion()([moving(np.arange(100) / 50)])
-    compiled = features._repeatable_powers._cache_size()
-    for packets in range(101, 200, 9):
+def test_recordings_of_many_lengths_share_a_compiled_function(monkeypatch):
+    powers, programs = features._repeatable_powers, set()
+
+    def spy(settings, *arrays):
+        programs.add((settings, *map(np.shape, arrays)))
+        return powers(settings, *arrays)
+
+    monkeypatch.setattr(features, "_repeatable_powers", spy)
+    for packets in range(100, 200, 9):
         Motion()([moving(np.arange(packets) / 50)])
-    assert features._repeatable_powers._cache_size() == compiled
+    assert len(programs) == 1
 
 
 def test_a_velocity_profile_keeps_its_direction_and_duration():

@@ -40,7 +40,12 @@ _TONES = {
 
 
 def _layout(
-    field: str, width: int, starts: list[int], size: int, centre: int, legacy: BufferLayout | None = None
+    field: str,
+    width: int,
+    starts: list[int],
+    size: int,
+    centre: int,
+    legacy: BufferLayout | None = None,
 ) -> BufferLayout:
     """A field of `size` pairs from each of `starts`, with subcarrier 0 at `centre` within it."""
     tones = _TONES[field, width]
