@@ -48,11 +48,11 @@ _STEPS = {
     Case("resnet18", (224, 1)): "7.5 ms",
     Case("lstm", (300, 52), fits=_PEOPLE): "1× PyTorch",
     Case("blstm_attention", (500, 52), fits=_PEOPLE): "2× PyTorch",
-    Case("default", (64, 55), fits=_PEOPLE): "",
+    Case("default", (64, 49), fits=_PEOPLE): "",
 }
 # Between them they have every kind of layer.
 _CHECKED = (
-    Case("default", (64, 55), fits=2),
+    Case("default", (64, 49), fits=2),
     Case("blstm_attention", (50, 52), batch_size=16, fits=2),
     Case("imgfi", (224, 1), batch_size=16),
     Case("resnet18", (224, 1), batch_size=16, sizes=(("depths", (1, 1)),)),

@@ -28,9 +28,7 @@ from csijax.scoring.metrics import scores
 # What each changes in the default config.
 ABLATIONS: dict[str, tuple[str, dict[str, Any]]] = {
     "no_repairs": ("examples", {"repair": False}),
-    "no_cadence": ("examples", {"cadence": False}),
     "no_ridge": ("model", {"random_kernels": 0}),
-    "no_zoom": ("model", {"views": ("folded",)}),
     "no_phase": ("examples", {"phase": False}),
     "no_direction": ("examples", {"direction": False}),
     "no_doppler": ("examples", {"doppler": False}),

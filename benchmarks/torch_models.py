@@ -62,26 +62,14 @@ class _MotionBlock(nn.Module):
         return relu(self.norm(self.linear(x)), inplace=True)
 
 
-def _zoom(x: torch.Tensor) -> torch.Tensor:
-    """`time_views.zoom`, from 64 frames to 32."""
-    pace = (1.5 * x.mean(2)).softmax(1) * 64 + 0.15
-    widths, starts = pace[:, None] / 2.3, torch.arange(32, device=x.device)[:, None]
-    ends = widths.cumsum(2)
-    shares = relu(ends.minimum(starts + 1.25) - (ends - widths).maximum(starts - 0.25))
-    return shares / shares.sum(2, keepdim=True) @ torch.cat([x, pace.log()[..., None]], 2)
-
-
 class _MotionMember(nn.Module):
-    def __init__(self, classes: int, channels: int, kernel: int, is_zoomed: bool) -> None:
+    def __init__(self, classes: int, channels: int, kernel: int) -> None:
         super().__init__()
-        self.is_zoomed = is_zoomed
-        self.stem = _MotionBlock(channels + 1 if is_zoomed else 2 * channels, 48, 1, 1)
-        sizes = [(48, 2), (48, 2), (96, 1)]
-        self.blocks = nn.Sequential(*(_MotionBlock(48, after, kernel, by) for after, by in sizes))
+        self.stem = _MotionBlock(channels, 48, 1, 1)
+        self.blocks = nn.Sequential(*(_MotionBlock(48, after, kernel, 2) for after in (48, 48, 96)))
         self.dropout, self.output = nn.Dropout(0.2), nn.Linear(192, classes)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        x = _zoom(x) if self.is_zoomed else x.reshape(len(x), 32, -1)
         x = self.blocks(self.stem(x.mT))
         return self.output(self.dropout(torch.cat([x.mean(2), x.amax(2)], 1)))
 
@@ -91,7 +79,7 @@ class MotionNet(nn.Module):
 
     def __init__(self, classes: int, channels: int) -> None:
         super().__init__()
-        self.members = nn.ModuleList(_MotionMember(classes, channels, k, k == 5) for k in (3, 5, 7))
+        self.members = nn.ModuleList(_MotionMember(classes, channels, k) for k in (3, 5, 7))
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         parts = zip(self.members, x.tensor_split(len(self.members)), strict=True)

@@ -92,7 +92,7 @@ class MotionFeatures(TransformerMixin, BaseEstimator):
 
     >>> signals = np.random.default_rng(0).random((2, 100, 30))
     >>> MotionFeatures(rate=50, frames=8).fit_transform(signals).shape
-    (2, 440)
+    (2, 392)
 
     Args:
         rate: Packets per second. Only captures that know their times can do without.
@@ -108,7 +108,7 @@ class MotionFeatures(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> np.ndarray:
         """Computes (recording, frame × feature) from recordings as `ActivityClassifier` takes."""
-        signals, _ = _cut(Motion(frames=self.frames, cadence=True, repair=True), X, self.rate)
+        signals, _ = _cut(Motion(frames=self.frames, repair=True), X, self.rate)
         return np.reshape(signals, (len(signals), -1))
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -22,8 +22,7 @@ SCHEDULES = ("exponential", "one_cycle")
 PRECISIONS = ("float32", "bfloat16", "auto")
 SEEDS = 2**30
 
-# With `epochs=None`: enough updates for a small dataset, and enough passes over a large one.
-_AUTOMATIC_STEPS = 1000
+# With `epochs=None`: enough passes over a large dataset. `min_steps` serves a small one.
 _AUTOMATIC_EPOCHS = 60
 
 
@@ -67,6 +66,7 @@ class Config:
         precision: The network's arithmetic in training. Weights and predictions stay float32.
             "auto" is bfloat16 on an accelerator that has it, and float32 elsewhere.
         epochs: Passes over the training examples. None suits the number to the data's size.
+        min_steps: The fewest updates where `epochs` is None.
         max_steps: Ends training after this many updates, if the epochs have not ended it.
         seed: Decides the split, the first weights, the batches and the augmentation.
         name: The config's file, without its folder and suffix.
@@ -84,6 +84,7 @@ class Config:
     optimizer: Optimizer = Optimizer()
     label_smoothing: float = 0.0
     epochs: int | None = None
+    min_steps: int = dataclasses.field(default=1000, kw_only=True)
     max_steps: int | None = None
     batch_size: int = 32
     seed: int = 0
@@ -91,7 +92,7 @@ class Config:
     source: str | None = None
 
     def __post_init__(self) -> None:
-        require_positive(self, "epochs", "max_steps", "batch_size")
+        require_positive(self, "epochs", "min_steps", "max_steps", "batch_size")
         require_share(self, "label_smoothing")
         if self.precision not in PRECISIONS:
             raise unknown_name("precision", self.precision, PRECISIONS)
@@ -120,7 +121,7 @@ class Config:
         """How many updates a training set of this many examples gets."""
         steps = -(-(self.epochs or _AUTOMATIC_EPOCHS) * examples // self.batch_size)
         if self.epochs is None:
-            steps = max(steps, _AUTOMATIC_STEPS)
+            steps = max(steps, self.min_steps)
         return min(steps, self.max_steps or steps)
 
 

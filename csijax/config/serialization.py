@@ -39,8 +39,9 @@ TAGS = {
 _TAG_BY_LOCATION = {location: tag for tag, location in TAGS.items()}
 # Fields that version 1 lacked, with the values that give its behaviour.
 _ADDED_FIELDS: dict[str, dict[str, Any]] = {
-    "csijax.Motion": {"cadence": False, "repair": False},
-    "csijax.MotionNet": {"views": ["plain"], "random_kernels": 0},
+    "csijax.Config": {"min_steps": 1000},
+    "csijax.Motion": {"repair": False},
+    "csijax.MotionNet": {"random_kernels": 0},
 }
 
 

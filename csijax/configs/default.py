@@ -11,13 +11,14 @@ from csijax.signals.features import Motion
 
 def get_config() -> Config:
     return Config(
-        examples=Motion(cadence=True, repair=True),
+        examples=Motion(repair=True),
         standardize=True,
         augmentation=Augmentation(
             shift=0.06, stretch=0.15, warp=0.03, level_shift=0.5, noise=0.7, channel_dropout=0.05
         ),
-        model=MotionNet(views=("folded", "zoomed"), random_kernels=96),
+        model=MotionNet(random_kernels=96),
         optimizer=Optimizer(learning_rate=0.02, schedule="one_cycle", beta2=0.99, weight_decay=0.2),
         label_smoothing=0.1,
         batch_size=96,
+        min_steps=700,
     )

@@ -13,7 +13,7 @@ import scipy.linalg
 from flax import nnx
 
 from csijax.compiling import jit
-from csijax.models.layers.time_views import zoom
+from csijax.models.layers.zoom import zoom
 
 _TAPS = 5
 _DILATIONS = (1, 2, 4, 8)

@@ -7,14 +7,11 @@ import jax.numpy as jnp
 from flax import nnx
 
 from csijax.compiling import jit
-from csijax.errors import (
-    InputError,
-)
+from csijax.errors import InputError
 from csijax.models.kernel_ridge import KernelRidge
-from csijax.models.layers import BatchNorm, Dropout, time_views
+from csijax.models.layers import BatchNorm, Dropout
 from csijax.models.motion_net import MotionNet
 
-_VIEWS = {"plain": lambda x: x, "folded": time_views.fold, "zoomed": time_views.zoom}
 # The weights in the vote of the networks' log-probabilities and of the regression's estimates.
 _NETWORKS_WEIGHT, _RIDGE_WEIGHT = 0.6, 5.0
 _SHORTEST_HALVED = 9
@@ -73,14 +70,10 @@ class Member(nnx.Module):
         self,
         sizes: MotionNet,
         kernel: int,
-        view: str,
-        input_shape: tuple[int, ...],
+        channels: int,
         num_classes: int,
         rngs: nnx.Rngs,
     ) -> None:
-        self.view = view
-        batch = jax.ShapeDtypeStruct((1, *input_shape), jnp.float32)
-        channels = jax.eval_shape(_VIEWS[view], batch).shape[-1]
         widths = [sizes.width] * sizes.depth + [2 * sizes.width]
         self.stem = _Block(channels, sizes.width, 1, rngs)
         self.blocks = nnx.List(_Block(sizes.width, after, kernel, rngs) for after in widths[1:])
@@ -96,7 +89,7 @@ class Member(nnx.Module):
         return _over_time(self.layers(x)[-1])
 
     def layers(self, x: jax.Array) -> list[jax.Array]:
-        outputs = [self.stem(_VIEWS[self.view](x), stride=1)]
+        outputs = [self.stem(x, stride=1)]
         for block in self.blocks:
             x = outputs[-1]
             outputs.append(block(x, stride=2 if x.shape[1] >= _SHORTEST_HALVED else 1))

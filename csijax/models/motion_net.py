@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import itertools
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,7 +11,6 @@ from csijax.errors import (
     require_not_negative,
     require_positive,
     require_share,
-    unknown_name,
 )
 from csijax.models.architecture import check_series_shape
 
@@ -21,8 +19,6 @@ if TYPE_CHECKING:
 
     from csijax.models.kernel_ridge import Rows
     from csijax.models.motion_ensemble import Ensemble
-
-_VIEWS = ("plain", "folded", "zoomed")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,8 +30,6 @@ class MotionNet:
         width: Channels of each layer. The last has twice as many.
         depth: Convolutions, each of which halves the length until about 8 frames are left.
         dropout: The share dropped before the output.
-        views: How the networks see time, taken in turn: "plain", or shortened to 32 frames that
-            are "folded" or "zoomed" in on the movement. See `layers.time_views`.
         random_kernels: Of a ridge regression that joins the vote, for each of its 8 time scales.
             With 0 there is none.
     """
@@ -44,7 +38,6 @@ class MotionNet:
     width: int = 48
     depth: int = 3
     dropout: float = 0.2
-    views: tuple[str, ...] = ("plain",)
     random_kernels: int = 0
 
     def __post_init__(self) -> None:
@@ -53,9 +46,6 @@ class MotionNet:
             raise InputError(f"kernels must be whole numbers above 0, not {self.kernels}.")
         require_share(self, "dropout")
         require_not_negative(self, "random_kernels")
-        for view in self.views or ("",):
-            if view not in _VIEWS:
-                raise unknown_name("view", view, _VIEWS)
 
     def build(
         self, input_shape: tuple[int, ...], num_classes: int, rngs: "nnx.Rngs"
@@ -65,8 +55,7 @@ class MotionNet:
 
         check_series_shape("MotionNet", input_shape)
         members = [
-            Member(self, kernel, view, input_shape, num_classes, rngs)
-            for kernel, view in zip(self.kernels, itertools.cycle(self.views))
+            Member(self, kernel, input_shape[-1], num_classes, rngs) for kernel in self.kernels
         ]
         if not self.random_kernels:
             return Ensemble(members)

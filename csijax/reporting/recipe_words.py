@@ -40,6 +40,7 @@ _IMAGES = {
     "stft": "spectrograms",
     "pseudocolor": "pseudocolour images",
 }
+_DESCRIBED_APART = {"repair"}  # which has a sentence of its own in the methods
 _SWITCHES = {"True": "on", "False": "off"}
 _WEIGHTS = {"random": "random initial weights", "imagenet": "initial weights from ImageNet"}
 
@@ -54,7 +55,7 @@ def part_words(part: Mapping[str, Any]) -> str:
     changes = ", ".join(
         f"{name.replace('_', ' ')} {_SWITCHES.get(repr(value), setting(value))}"
         for name, value in part.items()
-        if name not in named and value != defaults(part).get(name)
+        if name not in named | _DESCRIBED_APART and value != defaults(part).get(name)
     )
     spelt = {
         "method": _IMAGES.get(part.get("method", "")),

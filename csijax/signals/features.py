@@ -19,7 +19,6 @@ from csijax.signals.velocity import velocity_features
 _LONGEST_BLOCK = 13_000  # samples
 _FREQUENCIES = np.array([0.25, 0.5, 1, 2, 3.2, 5, 8, 13, 21, 34, 55], np.float32)
 _LAG_SECONDS = 2.0 ** np.arange(8) / 60
-_CADENCES = np.array([0.5, 0.8, 1.3, 2, 3.2, 5], np.float32)
 _POWER_FLOOR = 2e-9
 # Blocks are mirrored to one of these: the filters do not wrap, and few lengths are compiled.
 _LENGTHS = [256 << shift for shift in range(7)]
@@ -40,7 +39,6 @@ class Motion(Exportable):
         centering: The share of the recording's mean log power that is subtracted. That level
             tells about the activity, but also about the distance from the antennas.
         phase, doppler, lags, direction: Whether to use each ingredient.
-        cadence: Whether to add how strongly the motion swells and fades, at 0.5 to 5 Hz.
         repair: Whether to undo the radio's faults first. See `signals.radio`.
     """
 
@@ -52,7 +50,6 @@ class Motion(Exportable):
     doppler: bool = True
     lags: bool = True
     direction: bool = True
-    cadence: bool = False
     repair: bool = False
 
     def __post_init__(self) -> None:
@@ -109,19 +106,15 @@ def _powers(
 ) -> jax.Array:
     """(frames, power) of the `count` samples in the middle of `csi`, which are one of `blocks`.
 
-    The mean over all blocks is the recording's. The last columns are approach, retreat and any
-    cadence.
+    The mean over all blocks is the recording's. The last columns are approach and retreat.
     """
     pool = functools.partial(
         jnp.matmul, _pooling(len(csi), count, settings.frames), precision="highest"
     )
 
-    changes = []
-
     def powers_and_directions(view: jax.Array) -> tuple[list[jax.Array], list[jax.Array]]:
         smooth = channel.smooth_components(view, settings.smooth).reshape(len(view), -1)
         signal = motion.principal_components(smooth, settings.components) / view[0].size ** 0.5
-        changes.append(signal - jnp.roll(signal, lags[1], axis=0))
         approach = retreat = motion.doppler_spectrum(signal, rate, _FREQUENCIES)
         if jnp.iscomplexobj(signal):
             retreat = motion.doppler_spectrum(signal, rate, -_FREQUENCIES)
@@ -136,10 +129,6 @@ def _powers(
     if settings.phase and jnp.iscomplexobj(csi):
         complex_powers, directions = powers_and_directions(channel.sanitize_phase(csi, subcarriers))
     columns = amplitude_powers + complex_powers + directions
-    if settings.cadence:
-        energy = (jnp.abs(jnp.hstack(changes)) ** 2).sum(axis=1)
-        speed = jnp.sqrt(energy / (pool(energy).mean() + _POWER_FLOOR))
-        columns.append(pool(motion.cadence_spectrum(speed, rate, _CADENCES)))
     powers = jnp.concatenate(columns, axis=1)
     frames = (block * settings.frames + jnp.arange(settings.frames)) // blocks
     return jnp.zeros_like(powers).at[frames].add(powers)
@@ -153,13 +142,13 @@ _repeatable_powers = jit(_powers, static=1, options={"xla_cpu_multi_thread_eigen
 def _log_features(settings: Motion, powers: jax.Array) -> jax.Array:
     # Group by group, which fixes the order of the mean's sum and so a stored model's last bits.
     widths = [len(_LAG_SECONDS)] * settings.lags + [len(_FREQUENCIES)] * settings.doppler
-    ends = np.cumsum([*widths, *widths, len(_FREQUENCIES), len(_FREQUENCIES)])
-    *groups, cadence = jnp.split(powers, ends, axis=1)
+    ends = np.cumsum([*widths, *widths, len(_FREQUENCIES)])
+    groups = jnp.split(powers, ends, axis=1)
     *logarithms, approach, retreat = (jnp.log(group + _POWER_FLOOR) for group in groups)
     levels = jnp.concatenate(logarithms, axis=1)
     levels -= settings.centering * levels.mean()
     directions = [approach - retreat] if settings.direction else []
-    return jnp.concatenate([levels, *directions, jnp.sqrt(cadence)], axis=1)
+    return jnp.concatenate([levels, *directions], axis=1)
 
 
 def _pooling(length: int, count: jax.Array, frames: int) -> jax.Array:

@@ -13,7 +13,6 @@ from csijax.signals.channel import remove_static
 # A band's deviation is this share of its centre frequency, plus a floor that bounds its duration.
 _RELATIVE_BANDWIDTH = 0.3
 _LEAST_BANDWIDTH = 0.1
-_CADENCE_BANDWIDTH = 0.2
 
 
 @functools.partial(jax.jit, static_argnames="count")
@@ -31,23 +30,8 @@ def doppler_spectrum(signal: jax.Array, rate: float, frequencies: jax.Array) -> 
     A reflector that shortens its path by one wavelength a second shows at +1 Hz. A real signal has
     the same power at −f as at f. The signal is taken to be periodic, so pad one that is not.
     """
-    widths = _RELATIVE_BANDWIDTH * jnp.abs(frequencies) + _LEAST_BANDWIDTH
-    return _band_powers(signal, rate, frequencies, widths)
-
-
-@jax.jit
-def cadence_spectrum(speed: jax.Array, rate: float, frequencies: jax.Array) -> jax.Array:
-    """(time, frequency): the power with which a (time,) `speed` rises and falls at each frequency.
-
-    Steps, claps and waves repeat at a pace that depends neither on the room nor on the direction.
-    """
-    return _band_powers(speed[:, None], rate, frequencies, _CADENCE_BANDWIDTH * frequencies)
-
-
-def _band_powers(
-    signal: jax.Array, rate: float, frequencies: jax.Array, deviations: jax.Array
-) -> jax.Array:
-    centres, widths = frequencies[:, None], deviations[:, None]
+    centres = frequencies[:, None]
+    widths = _RELATIVE_BANDWIDTH * jnp.abs(centres) + _LEAST_BANDWIDTH
     bands = jnp.exp(-0.5 * ((jnp.fft.fftfreq(len(signal)) * rate - centres) / widths) ** 2)
     waves = jnp.fft.ifft(jnp.fft.fft(signal.T)[:, None] * bands)
     return _power(waves).sum(axis=0).T

@@ -19,7 +19,15 @@ from csijax.sweeps.grid import Column, Grid, Protocol, Row
 MAX_RUNS = 10_000
 
 _LONGEST_NAME = 120
-_NEURAL_ONLY = ("precision", "optimizer", "label_smoothing", "epochs", "max_steps", "batch_size")
+_NEURAL_ONLY = (
+    "precision",
+    "optimizer",
+    "label_smoothing",
+    "epochs",
+    "min_steps",
+    "max_steps",
+    "batch_size",
+)
 
 
 @dataclasses.dataclass(frozen=True)

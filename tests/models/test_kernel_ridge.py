@@ -6,7 +6,7 @@ from sklearn.preprocessing import StandardScaler
 
 from csijax.models import kernel_ridge
 from csijax.models.kernel_ridge import KernelRidge
-from csijax.models.layers.time_views import fold, zoom
+from csijax.models.layers.zoom import zoom
 
 
 @pytest.mark.parametrize("count", [30, 2500])
@@ -29,12 +29,6 @@ def test_it_is_silent_until_fitted_and_then_finds_a_pattern_at_any_time():
     assert not estimate(ridge, x[100:]).any()
     ridge.fit(x[:100].__getitem__, lambda x: x[:, 0, :0], classes[:100], seed=0)
     assert np.mean(estimate(ridge, x[100:]).argmax(axis=1) == classes[100:]) > 0.9
-
-
-def test_folding_sets_neighbours_side_by_side_and_leaves_short_signals():
-    x = np.arange(126.0).reshape(1, 63, 2)
-    assert fold(x)[0, [0, -1]].tolist() == [[0, 1, 2, 3], [124, 125, 124, 125]]
-    np.testing.assert_array_equal(fold(x[:, :32]), x[:, :32])
 
 
 def test_zooming_gives_most_frames_to_the_movement_and_keeps_a_constant():

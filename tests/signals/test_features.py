@@ -84,15 +84,3 @@ def test_a_velocity_profile_keeps_its_direction_and_duration():
     left, right, slow = pooled(5, 10), pooled(13, 10), pooled(13, 20)
     assert left[:-1].argmax() != right[:-1].argmax()
     assert slow - right == pytest.approx([0] * (len(slow) - 1) + [np.log(2)], abs=1e-5)
-
-
-@pytest.mark.parametrize(("pace", "band"), [(0.8, 1), (2, 3)])
-@pytest.mark.parametrize("rate", [25, 100])
-def test_cadence_finds_the_pace_at_which_motion_swells_and_fades(pace, band, rate):
-    times = np.arange(8 * rate) / rate
-    turns = np.cumsum(3 + 2 * np.sin(2 * np.pi * pace * times)) / rate
-    csi = 1 + 0.2 * np.exp(2j * np.pi * turns[:, None] + 0.4j * SUBCARRIERS)
-    capture = Capture(csi[..., None, None].astype(np.complex64), SUBCARRIERS, times, "array")
-    example = Motion(cadence=True)([capture])[0]
-    assert example[:, 49:].mean(axis=0).argmax() == band
-    np.testing.assert_allclose(example[:, :49], Motion()([capture])[0], atol=1e-3)

@@ -1,4 +1,4 @@
-"""Ways to shorten a batch of (batch, time, channel) signals to at most `FRAMES` frames."""
+"""Shortens (batch, time, channel) signals to at most `FRAMES` frames around their movement."""
 
 import jax
 import jax.numpy as jnp
@@ -7,14 +7,6 @@ FRAMES = 32
 _ZOOM = 1.5  # how steeply a frame's share of the result grows with its level
 _LEAST_PACE = 0.15  # keeps some of the stillness
 _OVERLAP = 0.25  # frames on each side, which keeps the result smooth in time
-
-
-def fold(x: jax.Array) -> jax.Array:
-    """Sets neighbouring frames side by side as channels, which loses nothing."""
-    batch, length, channels = x.shape
-    size = -(-length // FRAMES)
-    x = jnp.pad(x, ((0, 0), (0, -length % size), (0, 0)), mode="edge")
-    return x.reshape(batch, -1, size * channels)
 
 
 def zoom(x: jax.Array) -> jax.Array:
