@@ -3,6 +3,8 @@ theme:
   name: readthedocs
   highlightjs: false # it would be loaded from another site
 
+extra_css: [tables.css]
+
 nav:
   - index.md
   - tutorial.md
