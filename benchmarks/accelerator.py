@@ -48,11 +48,11 @@ _STEPS = {
     Case("resnet18", (224, 1)): "7.5 ms",
     Case("lstm", (300, 52), fits=_PEOPLE): "1× PyTorch",
     Case("blstm_attention", (500, 52), fits=_PEOPLE): "2× PyTorch",
-    Case("default", (64, 49), fits=_PEOPLE): "",
+    Case("default_v1", (64, 49), fits=_PEOPLE): "",
 }
 # Between them they have every kind of layer.
 _CHECKED = (
-    Case("default", (64, 49), fits=2),
+    Case("default", (64, 68), fits=2),
     Case("blstm_attention", (50, 52), batch_size=16, fits=2),
     Case("imgfi", (224, 1), batch_size=16),
     Case("resnet18", (224, 1), batch_size=16, sizes=(("depths", (1, 1)),)),
@@ -65,7 +65,7 @@ def shrunk(case: Case) -> Case:
         "resnet18": (("depths", (1,)), ("width", 8)),
         "shufflenet": (("depths", (2,)), ("widths", (8, 16, 16))),
     }
-    example = case.example if case.config == "default" else (48, case.example[1])
+    example = case.example if case.config.startswith("default") else (48, case.example[1])
     return case._replace(example=example, batch_size=6, sizes=sizes.get(case.config, ()))
 
 

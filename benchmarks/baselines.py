@@ -50,7 +50,7 @@ def raw(captures: Sequence[Capture]) -> np.ndarray:
 
 
 def features(captures: Sequence[Capture]) -> np.ndarray:
-    """(time, channel): what the default recipe's model sees."""
+    """(time, channel): the first example of the default recipe, which is of the whole channel."""
     return preprocess(_default_config().examples, captures)[0]
 
 

@@ -28,6 +28,9 @@ from csijax.scoring.metrics import scores
 # What each changes in the default config.
 ABLATIONS: dict[str, tuple[str, dict[str, Any]]] = {
     "no_repairs": ("examples", {"repair": False}),
+    "no_roots": ("examples", {"roots": False}),
+    "no_views": ("examples", {"views": 1}),
+    "no_muon": ("optimizer", {"method": "adam"}),
     "no_ridge": ("model", {"random_kernels": 0}),
     "no_phase": ("examples", {"phase": False}),
     "no_direction": ("examples", {"direction": False}),

@@ -129,12 +129,13 @@ class _Trainer:
         queued.block_until_ready()
 
     def first_step(self) -> np.ndarray:
-        """The last fit's loss and gradient norm. Adam's first moment is now (1 − β₁) × gradient."""
+        """The last fit's loss and gradient norm. The first moment is now (1 − β₁) × gradient."""
         import jax
         import optax
 
         self.advance(1)
-        moments = jax.tree.leaves(optax.tree.get(self.states.optimizer, "mu"))
+        found = optax.tree.get_all_with_path(self.states.optimizer, "mu")
+        moments = jax.tree.leaves([moment for _, moment in found])
         squares = sum(np.square(np.array(moment)[-1], dtype=float).sum() for moment in moments)
         return np.array([np.array(self.states.totals)[-1, 0], squares**0.5 / (1 - self.beta1)])
 

@@ -26,7 +26,7 @@ CASES = {
     case.config: case
     for case in (
         Case("imgfi", (224, 1)),
-        Case("default", (64, 49)),
+        Case("default_v1", (64, 49)),
         Case("cnn2d", (64, 52)),
         Case("cnn1d", (300, 52)),
         Case("lstm", (300, 52)),

@@ -2,7 +2,7 @@
 
 import functools
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -17,6 +17,8 @@ GPU_OPTIONS = {
     "xla_gpu_enable_triton_gemm": False,
     "xla_gpu_experimental_enable_fusion_autotuner": False,
 }
+# These halve the time to compile for a CPU. Its programs spend their time in libraries anyway.
+CPU_OPTIONS = {"xla_backend_optimization_level": 1, "xla_cpu_use_fusion_emitters": False}
 # A small program gains little from a second core, which another fit can use in full.
 ONE_CORE_OPTIONS = {
     "xla_cpu_multi_thread_eigen": False,
@@ -25,10 +27,10 @@ ONE_CORE_OPTIONS = {
 }
 
 
-def compiler_options(one_core: bool = False) -> dict[str, Any]:
-    """Gives the options for the default device, less any that this version of JAX does not know."""
-    wanted = {"gpu": GPU_OPTIONS, "cpu": ONE_CORE_OPTIONS if one_core else {}}
-    options: dict[str, Any] = wanted.get(jax.default_backend(), {})  # type: ignore[assignment]
+def compiler_options(platform: str, one_core: bool = False) -> dict[str, Any]:
+    """Gives the options for a kind of device, less any that this version of JAX does not know."""
+    wanted = {"gpu": GPU_OPTIONS, "cpu": CPU_OPTIONS | (ONE_CORE_OPTIONS if one_core else {})}
+    options: dict[str, Any] = wanted.get(platform, {})  # type: ignore[assignment]
     return {name: value for name, value in options.items() if is_known_option(name, value)}
 
 
@@ -42,24 +44,22 @@ def is_known_option(name: str, value: Any) -> bool:
 
 
 def jit(
-    function: Callable[..., Any], static: int = 0, options: Mapping[str, Any] | None = None
+    function: Callable[..., Any], static: int = 0, one_core: bool = False
 ) -> Callable[..., Any]:
     """As `jax.jit`, but a later process finds the program in `program_cache`.
 
     Args:
         function: One of csijax's own, which closes over nothing.
         static: How many of the first arguments are constants.
-        options: For the compiler. Default: `compiler_options`, looked up at the first call.
+        one_core: As for `compiler_options`.
     """
     lock = threading.Lock()
     traceable = jax.jit(function, static_argnums=range(static), keep_unused=True)
 
-    def chosen_options() -> dict[str, Any]:
-        return dict(options or compiler_options())
-
     @functools.cache
-    def jitted() -> Any:
-        return jax.jit(function, static_argnums=range(static), compiler_options=chosen_options())
+    def jitted(platform: str) -> Any:
+        options = compiler_options(platform, one_core)
+        return jax.jit(function, static_argnums=range(static), compiler_options=options)
 
     @functools.lru_cache(_PROGRAMS_IN_MEMORY)
     def program_for(constants: tuple[Any, ...], tree: Any, kinds: tuple[Any, ...]) -> Any:
@@ -67,7 +67,7 @@ def jit(
         shapes = [jax.ShapeDtypeStruct(k.shape, k.dtype, weak_type=k.weak_type) for k in kinds]
         lower = functools.partial(traceable.lower, *constants, *tree.unflatten(shapes))
         description = name, constants, str(tree), repr(shapes)
-        return program_cache.compiled(description, lower, chosen_options())
+        return program_cache.compiled(description, lower, compiler_options("cpu", one_core))
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
@@ -75,7 +75,7 @@ def jit(
         if any(isinstance(array, jax.core.Tracer) for array in arrays):
             return function(*arguments)  # Only the outermost program can have options.
         if not program_cache.is_usable():
-            return jitted()(*arguments)
+            return jitted(program_cache.default_platform())(*arguments)
         with lock:  # so that threads compile a program once
             program = program_for(arguments[:static], tree, tuple(map(jax.typeof, arrays)))
         return program(*arguments[static:])

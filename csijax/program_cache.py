@@ -47,11 +47,15 @@ class _UnknownCode(Exception):
 
 def is_usable() -> bool:
     """Tells whether programs now run on a process's only CPU device, and caching is allowed."""
-    device = jax.default_device.value or jax.local_devices()[0]
     settings: Any = jax.config
     is_allowed = settings.jax_enable_compilation_cache and not settings.jax_disable_jit
-    is_cpu = getattr(device, "platform", device) == "cpu"
-    return is_allowed and is_cpu and jax.device_count("cpu") == 1
+    return is_allowed and default_platform() == "cpu" and jax.device_count("cpu") == 1
+
+
+def default_platform() -> str:
+    """Names the kind of device on which this thread's programs now run."""
+    device = jax.default_device.value or jax.local_devices()[0]
+    return str(getattr(device, "platform", device))
 
 
 def compiled(

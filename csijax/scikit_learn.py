@@ -88,7 +88,7 @@ class ActivityClassifier(ClassifierMixin, BaseEstimator):
 
 
 class MotionFeatures(TransformerMixin, BaseEstimator):
-    """The default recipe's features as a scikit-learn transformer. It fits nothing.
+    """The motion features of the whole channel as a scikit-learn transformer. It fits nothing.
 
     >>> signals = np.random.default_rng(0).random((2, 100, 30))
     >>> MotionFeatures(rate=50, frames=8).fit_transform(signals).shape

@@ -18,21 +18,21 @@ from csijax.signals.augmentation import Augmentation
 from csijax.signals.examples import Examples
 from csijax.signals.features import Motion
 
+METHODS = ("adam", "muon")
 SCHEDULES = ("exponential", "one_cycle")
 PRECISIONS = ("float32", "bfloat16", "auto")
 SEEDS = 2**30
 
-# With `epochs=None`: enough passes over a large dataset. `min_steps` serves a small one.
-_AUTOMATIC_EPOCHS = 60
-
 
 @dataclasses.dataclass(frozen=True)
 class Optimizer:
-    """Adam with decoupled weight decay.
+    """Adam or Muon, with decoupled weight decay.
 
     Attributes:
         schedule: "exponential" multiplies the rate by `decay` after each epoch. "one_cycle" raises
             it over the first tenth of training and then lowers it to zero.
+        method: "muon" orthogonalises the updates of weight matrices, so that a small network needs
+            fewer steps. Adam still trains the other weights, and any layer named `output`.
     """
 
     learning_rate: float = 1e-3
@@ -42,6 +42,7 @@ class Optimizer:
     beta2: float = 0.999
     epsilon: float = 1e-8
     weight_decay: float = 0.0
+    method: str = "adam"
 
     def __post_init__(self) -> None:
         require_positive(self, "learning_rate", "decay", "epsilon")
@@ -49,6 +50,8 @@ class Optimizer:
         require_not_negative(self, "weight_decay")
         if self.schedule not in SCHEDULES:
             raise unknown_name("schedule", self.schedule, SCHEDULES)
+        if self.method not in METHODS:
+            raise unknown_name("method", self.method, METHODS)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -66,7 +69,7 @@ class Config:
         precision: The network's arithmetic in training. Weights and predictions stay float32.
             "auto" is bfloat16 on an accelerator that has it, and float32 elsewhere.
         epochs: Passes over the training examples. None suits the number to the data's size.
-        min_steps: The fewest updates where `epochs` is None.
+        min_epochs, min_steps: Where `epochs` is None, training lasts until both are reached.
         max_steps: Ends training after this many updates, if the epochs have not ended it.
         seed: Decides the split, the first weights, the batches and the augmentation.
         name: The config's file, without its folder and suffix.
@@ -84,7 +87,8 @@ class Config:
     optimizer: Optimizer = Optimizer()
     label_smoothing: float = 0.0
     epochs: int | None = None
-    min_steps: int = dataclasses.field(default=1000, kw_only=True)
+    min_epochs: int = 60
+    min_steps: int = 1000
     max_steps: int | None = None
     batch_size: int = 32
     seed: int = 0
@@ -92,7 +96,7 @@ class Config:
     source: str | None = None
 
     def __post_init__(self) -> None:
-        require_positive(self, "epochs", "min_steps", "max_steps", "batch_size")
+        require_positive(self, "epochs", "min_epochs", "min_steps", "max_steps", "batch_size")
         require_share(self, "label_smoothing")
         if self.precision not in PRECISIONS:
             raise unknown_name("precision", self.precision, PRECISIONS)
@@ -119,7 +123,7 @@ class Config:
 
     def steps(self, examples: int) -> int:
         """How many updates a training set of this many examples gets."""
-        steps = -(-(self.epochs or _AUTOMATIC_EPOCHS) * examples // self.batch_size)
+        steps = -(-(self.epochs or self.min_epochs) * examples // self.batch_size)
         if self.epochs is None:
             steps = max(steps, self.min_steps)
         return min(steps, self.max_steps or steps)

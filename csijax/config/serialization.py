@@ -37,11 +37,12 @@ TAGS = {
     "csijax.Windows": "csijax.signals.examples:Windows",
 }
 _TAG_BY_LOCATION = {location: tag for tag, location in TAGS.items()}
-# Fields that version 1 lacked, with the values that give its behaviour.
+# Fields that stored configs may lack, with the values that give their behaviour.
 _ADDED_FIELDS: dict[str, dict[str, Any]] = {
-    "csijax.Config": {"min_steps": 1000},
-    "csijax.Motion": {"repair": False},
+    "csijax.Config": {"min_epochs": 60, "min_steps": 1000},
+    "csijax.Motion": {"repair": False, "roots": False, "views": 1},
     "csijax.MotionNet": {"random_kernels": 0},
+    "csijax.Optimizer": {"method": "adam"},
 }
 
 
@@ -85,7 +86,7 @@ def rebuild(description: Any, given: Any = None) -> Any:
 
 
 def upgrade_description(description: Any) -> Any:
-    """Converts a description of format version 1, whose tags were Python paths."""
+    """Adds the fields that a stored description lacks, and shortens the tags of version 1."""
     if isinstance(description, list):
         return list(map(upgrade_description, description))
     if not isinstance(description, dict):
@@ -93,4 +94,4 @@ def upgrade_description(description: Any) -> Any:
     upgraded = {name: upgrade_description(value) for name, value in description.items()}
     if upgraded.get("type", "").startswith("csijax."):
         upgraded["type"] = f"csijax.{upgraded['type'].rpartition('.')[2]}"
-    return upgraded | _ADDED_FIELDS.get(upgraded.get("type", ""), {})
+    return _ADDED_FIELDS.get(upgraded.get("type", ""), {}) | upgraded

@@ -23,6 +23,8 @@ _CHANNELS_A_KERNEL = 8  # on average
 _RIDGE = 0.1  # times the number of features, each of which has a variance of 1
 _BATCH = 32
 _BLOCK = 2048  # examples whose features are in memory at once
+# Neighbouring examples are views or windows of one recording, and add little to each other.
+_ENOUGH_EXAMPLES, _WIDEST_STRIDE = 1280, 4
 
 # Positions among the training examples → their rows.
 Rows = Callable[[np.ndarray], np.ndarray]
@@ -84,15 +86,18 @@ class KernelRidge(nnx.Module):
         thresholds = np.take_along_axis(responses, picks, axis=0)[0] / spread
         taps /= spread[:, :, None]
 
+        stride = np.clip(len(classes) / _ENOUGH_EXAMPLES, 1, _WIDEST_STRIDE)
+        chosen = np.arange(0, len(classes) - 0.5, stride).astype(np.intp)
+
         def features(positions: np.ndarray) -> np.ndarray:
-            batches = map(inputs, np.resize(positions, (-(-len(positions) // _BATCH), _BATCH)))
+            padded = np.resize(chosen[positions], (-(-len(positions) // _BATCH), _BATCH))
             rows = [
                 np.hstack([_compiled_features(x, mixtures, taps, thresholds)[0], embed(x)])
-                for x in batches
+                for x in map(inputs, padded)
             ]
             return np.concatenate(rows, dtype=np.float64)[: len(positions)]
 
-        weights, bias = _ridge(features, np.eye(self.bias.size)[classes])
+        weights, bias = _ridge(features, np.eye(self.bias.size)[classes[chosen]])
         self.mixtures.set_value(mixtures)
         self.taps.set_value(taps)
         self.thresholds.set_value(thresholds)
@@ -133,8 +138,9 @@ def _ridge(features: Rows, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]
         rows = features(np.arange(count))
         mean = rows.mean(axis=0)
         rows = rows - mean
-        scaled = rows / _penalties(rows.var(axis=0))
-        weights = scaled.T @ _solve(rows @ scaled.T + np.eye(count), centred)
+        scales = _penalties(rows.var(axis=0)) ** -0.5
+        rows *= scales
+        weights = scales[:, None] * (rows.T @ _solve(rows @ rows.T + np.eye(count), centred))
         return weights, -mean @ weights
     sums = squares = products = np.zeros(())
     for positions in np.array_split(np.arange(count), -(-count // _BLOCK)):

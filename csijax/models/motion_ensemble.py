@@ -111,10 +111,19 @@ class _Block(nnx.Module):
         self.norm = BatchNorm(after)
 
     def __call__(self, x: jax.Array, stride: int) -> jax.Array:
-        batch, length, _ = x.shape
-        x = jnp.pad(x, ((0, 0), (self.kernel // 2,) * 2, (0, 0)))
+        batch, length, channels = x.shape
+        count, groups = -(-length // stride), -(-self.kernel // stride)
+        before = self.kernel // 2
+        after = (count + groups - 1) * stride - length - before
+        x = jax.lax.pad(x, x.dtype.type(0), [(0, 0, 0), (before, after, 0), (0, 0, 0)])
+        # Frames are grouped by the stride, as the gradient of a strided slice is slow.
+        x = x.reshape(batch, -1, stride * channels)
         windows = jnp.concatenate(
-            [x[:, i : i + length : stride] for i in range(self.kernel)], axis=2
+            [
+                x[:, i : i + count, : min(stride, self.kernel - i * stride) * channels]
+                for i in range(groups)
+            ],
+            axis=2,
         )
         x = self.linear(windows.reshape(-1, windows.shape[2]))
         return nnx.relu(self.norm(x)).reshape(batch, -1, x.shape[1])

@@ -40,7 +40,7 @@ _IMAGES = {
     "stft": "spectrograms",
     "pseudocolor": "pseudocolour images",
 }
-_DESCRIBED_APART = {"repair"}  # which has a sentence of its own in the methods
+_DESCRIBED_APART = {"repair", "roots", "views"}  # which have sentences of their own in the methods
 _SWITCHES = {"True": "on", "False": "off"}
 _WEIGHTS = {"random": "random initial weights", "imagenet": "initial weights from ImageNet"}
 

@@ -138,8 +138,8 @@ class RunFolder:
         record = read_json(self._record, _REMEDY)
         check_format_version(record, FORMAT_VERSION, self.path)
         if record["format_version"] == 1:
-            record = upgrade_description(record) | {"format_version": 2, "target": "label"}
-        stored, wanted = _flatten(record), _flatten(self._identity)
+            record |= {"format_version": 2, "target": "label"}
+        stored, wanted = _flatten(upgrade_description(record)), _flatten(self._identity)
         mismatches = [
             f"\n  {key}: {stored.get(key)} there, {wanted.get(key)} now"
             for key in {**stored, **wanted}
@@ -159,8 +159,7 @@ def continued_config(config: Config, path: PathLike) -> Config:
     """
     if config.name != "default" or not (record := Path(path, "run.json")).is_file():
         return config
-    stored = read_json(record, _REMEDY)
-    stored = upgrade_description(stored) if stored.get("format_version") == 1 else stored
+    stored = upgrade_description(read_json(record, _REMEDY))
     changes = {
         field: functools.reduce(getattr, field.split("."), config)
         for field in differences(load_config(), config)

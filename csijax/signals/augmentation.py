@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 
 from csijax.errors import require_not_negative, require_share
+from csijax.random_bits import random_bits
 
 _WARP_HARMONICS = 3
 
@@ -63,10 +64,8 @@ def level_shift(key: jax.Array, signals: jax.Array, spread: float) -> jax.Array:
 @jax.jit
 def noise(key: jax.Array, signals: jax.Array, spread: float) -> jax.Array:
     """Adds white noise with this deviation."""
-    # Drawing the numbers is most of the cost, so one draw gives four uniform bytes.
-    words = jax.random.bits(key, (-(-signals.size // 4),), jnp.uint32)
-    draws = jax.lax.bitcast_convert_type(words, jnp.uint8).ravel()[: signals.size]
-    return signals + (draws.reshape(signals.shape) - 127.5) * (spread * 12**0.5 / 256)
+    draws = (random_bits(key, signals.shape) >> 16).astype(jnp.int32)
+    return signals + (draws - (2**16 - 1) / 2) * (spread * 12**0.5 / 2**16)
 
 
 @jax.jit

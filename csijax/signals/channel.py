@@ -10,6 +10,11 @@ import jax.numpy as jnp
 import numpy as np
 
 _TINY = 1e-12
+# arctan(r) / r as a polynomial in r², to 2e-8 for r up to 1. Abramowitz and Stegun, 4.4.49.
+_ARCTANGENT = np.array([
+    0.0028662257, -0.0161657367, 0.0429096138, -0.0752896400, 0.1065626393, -0.1420889944,
+    0.1999355085, -0.3333314528, 1,
+], np.float32)  # fmt: skip
 
 
 @jax.jit
@@ -66,11 +71,20 @@ def _align(csi: jax.Array, reference: jax.Array, subcarriers: jax.Array) -> jax.
     centred = (
         subcarriers - jnp.average(jnp.broadcast_to(subcarriers, match.shape), 1, weights)[:, None]
     )
-    residual = jnp.angle(levelled * common.conj())
+    residual = _angle(levelled * common.conj())
     slope = (weights * centred * residual).sum(axis=1) / (
         (weights * centred**2).sum(axis=1) + _TINY
     )
     return csi * _turn(-coarse - jnp.angle(common) - slope[:, None] * centred)[..., None]
+
+
+def _angle(values: jax.Array) -> jax.Array:
+    """As `jnp.angle`, which on a CPU is a slow call of the C library for each value."""
+    x, y = jnp.abs(values.real), jnp.abs(values.imag)
+    ratio = jnp.minimum(x, y) / jnp.maximum(jnp.maximum(x, y), np.finfo(np.float32).tiny)
+    angle = ratio * jnp.polyval(_ARCTANGENT, ratio**2)
+    angle = jnp.where(y > x, np.pi / 2 - angle, angle)
+    return jnp.copysign(jnp.where(values.real < 0, np.pi - angle, angle), values.imag)
 
 
 def _turn(angle: jax.Array) -> jax.Array:
@@ -86,4 +100,5 @@ def smooth_components(csi: jax.Array, count: int) -> jax.Array:
     import scipy.fft  # slow to import, and not needed for a program from the cache
 
     basis = scipy.fft.dct(np.eye(csi.shape[1], dtype=np.float32), norm="ortho")[:, :count]
-    return jnp.einsum("tsl,sc->tcl", csi, basis, precision="highest")
+    rows = jnp.matmul(csi.swapaxes(1, 2).reshape(-1, len(basis)), basis, precision="highest")
+    return rows.reshape(len(csi), -1, basis.shape[1]).swapaxes(1, 2)

@@ -24,6 +24,16 @@ def principal_components(signal: jax.Array, count: int) -> jax.Array:
 
 
 @jax.jit
+def project(signal: jax.Array, components: jax.Array) -> jax.Array:
+    """The part of `signal` that some `principal_components` explain, which leaves out its noise."""
+    powers = _power(components).sum(axis=0)[:, None]
+    overlaps = jnp.matmul(components.conj().T, remove_static(signal), precision="highest")
+    # A component that is mere rounding is not orthogonal to the others, and must get no weight.
+    weights = overlaps / (powers + 1e-6 * powers.sum() + 1e-30)
+    return jnp.matmul(components, weights, precision="highest")
+
+
+@jax.jit
 def doppler_spectrum(signal: jax.Array, rate: float, frequencies: jax.Array) -> jax.Array:
     """(time, frequency): the power near each frequency in Hz, by a bank of Gaussian wavelets.
 
@@ -34,7 +44,7 @@ def doppler_spectrum(signal: jax.Array, rate: float, frequencies: jax.Array) -> 
     widths = _RELATIVE_BANDWIDTH * jnp.abs(centres) + _LEAST_BANDWIDTH
     bands = jnp.exp(-0.5 * ((jnp.fft.fftfreq(len(signal)) * rate - centres) / widths) ** 2)
     waves = jnp.fft.ifft(jnp.fft.fft(signal.T)[:, None] * bands)
-    return _power(waves).sum(axis=0).T
+    return sum(_power(waves)).T  # XLA fuses these additions, and would not fuse a reduction
 
 
 @jax.jit
@@ -46,10 +56,16 @@ def motion_energy(signal: jax.Array, lags: jax.Array) -> jax.Array:
     length = len(signal)
     # Without the mean, the running sum is periodic too.
     centred = remove_static(signal)
-    sums = jnp.cumsum(centred, axis=0) - centred
-    time = jnp.arange(length)[:, None]
-    change = sums[(time + lags) % length] - 2 * sums[:, None] + sums[(time - lags) % length]
-    return _power(change).sum(axis=2) / lags**2
+    sums = (jnp.cumsum(centred, axis=0) - centred).T
+    twice = jnp.tile(sums, 2)
+
+    def energy(lag: jax.Array) -> jax.Array:
+        later, earlier = (
+            jax.lax.dynamic_slice_in_dim(twice, shift % length, length, 1) for shift in (lag, -lag)
+        )
+        return sum(_power(later - 2 * sums + earlier)) / lag**2
+
+    return jax.lax.map(energy, lags).T
 
 
 def _power(values: jax.Array) -> jax.Array:

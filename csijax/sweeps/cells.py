@@ -24,6 +24,7 @@ _NEURAL_ONLY = (
     "optimizer",
     "label_smoothing",
     "epochs",
+    "min_epochs",
     "min_steps",
     "max_steps",
     "batch_size",

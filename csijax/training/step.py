@@ -124,7 +124,7 @@ class Steps:
                 self._programs[placement] = program_cache.compiled(
                     ("advance", self._forward, placement.fits, placement.steps_per_dispatch),
                     lambda: self.lower(placement),
-                    compiler_options(placement.one_core),
+                    compiler_options(placement.devices[0].platform, placement.one_core),
                 )
             return self._programs[placement]
 
@@ -146,9 +146,21 @@ class Steps:
         return Classifier(self.config, self._example_shape, self._num_classes, rngs)
 
     def _optimizer(self, rate: jax.Array | float) -> optax.GradientTransformation:
-        adam = self.config.optimizer
-        return optax.adamw(
-            rate, adam.beta1, adam.beta2, adam.epsilon, weight_decay=adam.weight_decay
+        settings = self.config.optimizer
+        beta1, beta2, decay = settings.beta1, settings.beta2, settings.weight_decay
+        if settings.method == "adam":
+            return optax.adamw(rate, beta1, beta2, settings.epsilon, weight_decay=decay)
+        return optax.contrib.muon(
+            rate,
+            ns_steps=2,
+            beta=beta1,
+            eps=settings.epsilon,
+            weight_decay=decay,
+            adam_b1=beta1,
+            adam_b2=beta2,
+            adam_weight_decay=decay,
+            consistent_rms=0.2,  # updates as large as Adam's, so that one rate serves both
+            muon_weight_dimension_numbers=functools.partial(jax.tree.map_with_path, _muon_axes),
         )
 
     def _start(self, seed: jax.Array, mean: jax.Array, scale: jax.Array) -> TrainState:
@@ -252,6 +264,12 @@ def on_host(array: Any) -> np.ndarray:
     local = array.addressable_data(0) if isinstance(array, jax.Array) else array
     is_key = jnp.issubdtype(local.dtype, jax.dtypes.prng_key)
     return np.asarray(jax.random.key_data(local) if is_key else local)
+
+
+def _muon_axes(path: tuple[Any, ...], weights: jax.Array) -> Any:
+    """None leaves the weights to Adam, which suits an output layer better."""
+    is_hidden = weights.ndim == 2 and jax.tree_util.DictKey("output") not in path
+    return optax.contrib.MuonDimensionNumbers() if is_hidden else None
 
 
 def _arrays(model: Classifier) -> tuple[Any, Any]:

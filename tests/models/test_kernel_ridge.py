@@ -36,3 +36,17 @@ def test_zooming_gives_most_frames_to_the_movement_and_keeps_a_constant():
     np.testing.assert_allclose(zoom(x)[..., :2], np.full((1, 32, 2), -1), atol=1e-5)
     x[:, 10:18] = 2
     assert np.mean(zoom(x)[..., 0] > 1) > 0.75
+
+
+def test_a_large_set_is_thinned_without_skipping_five_examples_in_a_row():
+    x = np.random.default_rng(0).normal(size=(6000, 4, 1)).astype(np.float32)
+    batches = []
+    ridge = KernelRidge(1, 1, 0, 2)
+    ridge.fit(
+        lambda rows: batches.append(rows) or x[rows],
+        lambda x: x[:, 0, :0],
+        x[:, 0, 0].astype(int) % 2,
+        0,
+    )
+    used = np.unique(batches[1:])  # The first batch only sets the thresholds.
+    assert len(used) == 1500 and set(used // 5) == set(range(1200))

@@ -10,7 +10,7 @@ from csijax.models.motion_net import MotionNet
 X = np.random.default_rng(0).normal(size=(5, 11, 4)).astype(np.float32)
 
 
-@pytest.mark.parametrize(("kernel", "stride"), [(1, 1), (5, 2), (4, 2)])
+@pytest.mark.parametrize(("kernel", "stride"), [(1, 1), (1, 2), (3, 1), (5, 2), (4, 2)])
 def test_a_block_equals_flax_s_convolution_norm_and_relu(kernel, stride):
     rngs = nnx.Rngs(0)
     block = _Block(4, 6, kernel, rngs)

@@ -77,10 +77,25 @@ def test_lasting_motion_comes_in_pieces():
     np.testing.assert_allclose(found, [(0.4, 8.4), (8.5, 16.5), (16.6, 19.5)], atol=0.4)
 
 
-@settings(max_examples=8)
-@given(st.lists(st.integers(1, 699), max_size=40, unique=True))
-def test_how_the_packets_are_divided_makes_no_difference(cuts):
+def with_transmit_states(capture):
+    """A router that sends each packet with one of two patterns, neither of them the commoner."""
+    patterns = 1 + 0.4 * np.exp(2j * np.pi * (np.array([[0.1], [0.5]]) + np.arange(52) / 52))
+    states = np.random.default_rng(0).integers(2, size=len(capture.csi))
+    csi = capture.csi * patterns[states, :, None, None].astype(np.complex64)
+    return dataclasses.replace(capture, csi=csi)
+
+
+@pytest.mark.parametrize("moving", [[], [(3, 5), (20, 24)]])
+def test_a_router_s_transmit_states_neither_hide_nor_make_a_movement(moving):
+    found = times_of(find_movements([with_transmit_states(room(30, moving))]))
+    np.testing.assert_allclose(found, moving, atol=0.6)
+
+
+@settings(max_examples=12)
+@given(st.lists(st.integers(1, 699), max_size=40, unique=True), st.booleans())
+def test_how_the_packets_are_divided_makes_no_difference(cuts, has_states):
     capture, levels, segmenter = room(14, [(3, 5), (9, 13)]), PacketLevels(), Segmenter()
+    capture = with_transmit_states(capture) if has_states else capture
     found = []
     for part in np.split(np.arange(700), sorted(cuts)):
         found += segmenter.push(levels.push(take(capture, part)))

@@ -59,7 +59,8 @@ def test_a_receiver_without_phase_gives_the_same_shape_and_no_direction():
 @pytest.mark.parametrize("level", [0, 1e-20, 1e20])
 def test_odd_recordings_give_finite_features(times, level):
     csi = np.full((len(times), 1, 1, 1), level, np.complex64)
-    assert np.isfinite(Motion()([Capture(csi, np.zeros(1), np.array(times), "array")])).all()
+    capture = Capture(csi, np.zeros(1), np.array(times), "array")
+    assert np.isfinite(Motion(roots=True, views=2)([capture])).all()
 
 
 def test_recordings_of_many_lengths_share_a_compiled_function(monkeypatch):
@@ -84,3 +85,28 @@ def test_a_velocity_profile_keeps_its_direction_and_duration():
     left, right, slow = pooled(5, 10), pooled(13, 10), pooled(13, 20)
     assert left[:-1].argmax() != right[:-1].argmax()
     assert slow - right == pytest.approx([0] * (len(slow) - 1) + [np.log(2)], abs=1e-5)
+
+
+def test_further_views_leave_the_first_alone_and_see_the_motion_at_their_own_pace():
+    capture = moving(np.arange(301) / 100, doppler=6.4)  # between the bands at 5 and 8 Hz
+    one, five = (Motion(lags=False, centering=0, views=views)([capture]) for views in (1, 5))
+    np.testing.assert_allclose(np.exp(five[0, :, :22]), np.exp(one[0, :, :22]), atol=1e-6)
+    strongest = features._FREQUENCIES[five[:, 32, 11:22].argmax(axis=1)]
+    assert strongest[[3, 4]].tolist() == [5, 8]
+    # Each view of the complex channel has about the power of the whole.
+    assert np.ptp(five[:, 32, 11:22].max(axis=1)) < 3
+
+
+def test_roots_are_those_of_the_powers_over_their_mean():
+    (example,) = Motion(centering=0, direction=False, roots=True)([moving(np.arange(151) / 50)])
+    powers = np.exp(example[:, :38].astype(float))
+    np.testing.assert_allclose(example[:, 38:], np.cbrt(powers / powers.mean())[:, 1::2], rtol=1e-4)
+
+
+def test_views_of_a_velocity_profile_move_its_motion_and_keep_its_duration():
+    profile = np.zeros((10, 20, 20, 1), np.float32)
+    profile[:, 13, 9] = 1
+    capture = Capture(profile, np.arange(20), None, "bvp", "velocity", 10.0)
+    views = Motion(views=5)([capture])
+    np.testing.assert_allclose(views[:1], Motion()([capture]), atol=1e-6)
+    assert len(np.unique(views[:, 0, :-1].round(2), axis=0)) == 5 and np.ptp(views[..., -1]) == 0

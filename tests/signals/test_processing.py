@@ -89,3 +89,17 @@ def test_motion_energy_is_the_distance_between_neighbouring_means():
     for column, lag in enumerate((1, 5)):
         change = signal[12 : 12 + lag].mean(axis=0) - signal[12 - lag : 12].mean(axis=0)
         assert float(energy[12, column]) == pytest.approx(np.sum(np.abs(change) ** 2), rel=1e-4)
+
+
+def test_the_fast_angle_equals_numpy_s():
+    values = np.r_[normal(1000) * np.logspace(-15, 15, 1000), 0, 1, -1, 1j, -1j, -1 - 1j]
+    np.testing.assert_allclose(channel._angle(values), np.angle(values), atol=1e-6)
+
+
+@pytest.mark.parametrize("rank", [2, 6])
+def test_a_projection_equals_scikit_learn_s_reconstruction(rank):
+    signal = normal(200, rank).real @ normal(rank, 6, seed=1).real + 3
+    pca = PCA(4).fit(signal)
+    expected = pca.inverse_transform(pca.transform(signal)) - pca.mean_
+    found = motion.project(signal, motion.principal_components(signal, 4))
+    np.testing.assert_allclose(found, expected, atol=2e-3)

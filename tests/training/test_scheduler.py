@@ -200,8 +200,7 @@ def test_the_step_that_is_compiled_ahead_is_the_one_that_trains(tiny_data):
 def test_an_option_that_jax_does_not_know_is_left_out(monkeypatch):
     wanted = {"xla_gpu_enable_triton_gemm": False, "xla_gpu_no_such_option": False}
     monkeypatch.setattr(compiling, "GPU_OPTIONS", wanted)
-    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
-    assert compiling.compiler_options() == {"xla_gpu_enable_triton_gemm": False}
+    assert compiling.compiler_options("gpu") == {"xla_gpu_enable_triton_gemm": False}
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,24 @@ def test_one_cycle_rises_for_a_tenth_and_falls_to_zero():
     assert np.asarray(rates(settings, [0, 9, 55, 100])) == pytest.approx([0.2, 2, 1, 0])
 
 
+def test_muon_evens_out_a_hidden_matrix_s_update_and_leaves_the_others_to_adam():
+    config = dataclasses.replace(csijax.load_config(), optimizer=Optimizer(method="muon"))
+    optimizer = Steps(config, (8, 2), num_classes=2)._optimizer(1.0)
+    matrix = np.array([[5.0, 5], [1, -1]], np.float32)  # Its singular values are as 5 to 1.
+    gradients = {"hidden": {"kernel": matrix, "bias": matrix[1]}, "output": {"kernel": matrix}}
+    updates, _ = optimizer.update(gradients, optimizer.init(gradients), gradients)
+    assert np.linalg.cond(updates["hidden"]["kernel"]) < 1.5
+    np.testing.assert_array_equal(np.sign(updates["output"]["kernel"]), -np.sign(matrix))
+    sizes = np.abs([*updates["output"]["kernel"], updates["hidden"]["bias"]])
+    assert np.ptp(sizes) < 1e-4  # Adam's first step is the same for every weight.
+
+
+def test_training_lasts_until_both_minima_are_reached_unless_epochs_are_given():
+    config = dataclasses.replace(csijax.load_config(), batch_size=10, min_epochs=3, min_steps=50)
+    assert [config.steps(examples) for examples in (100, 1000)] == [50, 300]
+    assert dataclasses.replace(config, epochs=1).steps(100) == 10
+
+
 @pytest.mark.parametrize("name", NEURAL)
 def test_every_config_s_bfloat16_step_lowers_for_gpu_and_tpu(tiny_data, name):
     config = dataclasses.replace(csijax.load_config(name), precision="bfloat16", batch_size=4)
