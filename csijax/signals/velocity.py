@@ -7,7 +7,7 @@ import numpy as np
 from csijax.signals.resampling import Array, Packets
 
 _FRAMES = 24
-_TURN = 0.4  # radians: people do not face exactly the way that a profile assumes
+_TURN = 0.15  # radians: people do not face exactly the way that a profile assumes
 # Radius in bins, number of directions and deviation in bins: faster motion is less exact.
 _RINGS = ((0, 1, 0.6), (1.2, 6, 0.7), (2.5, 8, 1.0), (4.5, 10, 1.5), (8, 12, 2.2))
 
