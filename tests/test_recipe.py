@@ -7,6 +7,7 @@ import pytest
 
 import csijax
 from csijax.datasets.simulator import simulate
+from csijax.datasets.simulator.faults import FAULTS
 from csijax.inference.export import export_predictor
 from csijax.inference.predictor import load_predictor
 from tests.inference.test_export import padded
@@ -28,15 +29,14 @@ def new_people(folder, *faults):
     return {path: csijax.read(path) for path in sorted(folder.glob("*/*.dat"))}
 
 
-def test_the_radio_s_faults_cost_at_most_two_points(predictor, tmp_path):
+def test_each_of_the_radio_s_faults_costs_at_most_two_points(predictor, tmp_path):
     def accuracy(*faults):
         captures = new_people(tmp_path, *faults).items()
         return np.mean([path.name.startswith(predictor(c).label) for path, c in captures])
 
     clean = accuracy()
     assert clean > 0.8
-    scores = [accuracy("quarter turns", "spikes", other) for other in ("transmit states", "jumps")]
-    assert min(scores) >= clean - 0.02
+    assert min(map(accuracy, FAULTS)) >= clean - 0.02
 
 
 def test_an_export_includes_the_repairs_and_the_regression(predictor, tmp_path):

@@ -8,12 +8,15 @@ import json
 import shutil
 from pathlib import Path
 
+import jax
 import numpy as np
 import pytest
 
 import csijax
 from csijax.cli.main import main
 from csijax.datasets import PreparedDataset
+from csijax.signals import augmentation
+from csijax.training import step
 from tests import tiny
 
 RECORDING = "person1/walk_1.dat"
@@ -44,7 +47,22 @@ def test_the_models_predict_what_they_did(stored):
     assert csijax.predict(stored / "run", file)[str(file)].label == "walk"
 
 
-def test_the_run_continues_from_its_checkpoint(stored, said):
+@pytest.fixture
+def stored_runs_noise(monkeypatch):
+    """The random numbers that the stored runs drew, so that a repeated step can be compared."""
+
+    def noise(key, signals, spread):
+        words = jax.random.bits(key, (-(-signals.size // 4),), np.uint32)
+        draws = jax.lax.bitcast_convert_type(words, np.uint8).ravel()[: signals.size]
+        return signals + (draws.reshape(signals.shape) - 127.5) * (spread * 12**0.5 / 256)
+
+    monkeypatch.setattr(augmentation, "noise", noise)
+    step._cached_steps.cache_clear()
+    yield
+    step._cached_steps.cache_clear()
+
+
+def test_the_run_continues_from_its_checkpoint(stored, stored_runs_noise, said):
     run = stored / "run"
     weights, before = tiny.weights(run), json.loads((run / "results.json").read_text())
     (run / "fold_0/result.json").unlink()

@@ -93,7 +93,7 @@ def test_data_given_twice_is_joined(tiny_captures, tmp_path):
 
 
 def test_demo_prints_both_splits_and_recognises_new_people(tmp_path):
-    printed = csijax("demo", "--workdir", "demo", "--config.max_steps=100", cwd=tmp_path).stdout
+    printed = csijax("demo", "--workdir", "demo", "--config.max_steps=50", cwd=tmp_path).stdout
     assert "SIMULATED" in printed
     for split in ("random-recording", "subject"):
         results = json.loads((tmp_path / "demo" / split / "results.json").read_text())

@@ -45,7 +45,9 @@ def test_a_run_takes_its_threshold_from_its_validation_people(tiny_run, tiny_dat
         chosen = [i for i, each in enumerate(dataset.recordings) if each.subject in fold[part]]
         examples = np.concatenate([model.config.examples(dataset.load(i)) for i in chosen])
         labels = np.array([dataset.recordings[index].label for index in chosen])
-        return model.embed(examples, np.arange(len(chosen))), labels
+        return model.embed(
+            examples, np.arange(len(chosen)).repeat(model.config.examples.views)
+        ), labels
 
     (points, labels), novelty = of("train"), model.head(Novelty)
     largest = Novelty.fit(points, labels).distances(of("validation")[0]).max()

@@ -35,7 +35,8 @@ def test_a_file_gets_the_bits_that_evaluation_gave_alone_or_among_others(
     predictor, files, tiny_run
 ):
     together = [own.raw for _, own in predictor.label_files(files[::-1])][::-1]
-    np.testing.assert_array_equal(together, evaluated(tiny_run))
+    views = evaluated(tiny_run).reshape(len(files), -1, len(predictor.classes))
+    np.testing.assert_array_equal(together, views.mean(axis=1))
     np.testing.assert_array_equal(predictor(read(files[3])).raw, together[3])
 
 

@@ -112,13 +112,18 @@ def test_a_split_by_time_says_what_it_cannot_show():
     assert "blocks of time, with a gap between them, for 3-fold" in methods_paragraph(summary)
 
 
+def test_methods_name_the_default_recipe_s_views_and_optimizer():
+    text = methods_paragraph(made_up_summary(config=describe(load_config("default"))))
+    assert "Each recording gave 5 examples" in text and "of Muon (learning rate" in text
+
+
 def test_methods_follow_the_run():
     config = describe(load_config("default"))
     config["examples"] = {"type": "csijax.Whole", "length": 64, "channels": 52}
     config["model"] = {"type": "csijax.MotionNet", "kernels": [2, 5]}
     config["augmentation"] = {"type": "csijax.Augmentation", "noise": 0.123}
     config["optimizer"] |= {"learning_rate": 0.02, "schedule": "exponential", "decay": 0.8}
-    config["optimizer"] |= {"beta2": 0.95, "weight_decay": 0.0}
+    config["optimizer"] |= {"beta2": 0.95, "weight_decay": 0.0, "method": "adam"}
     summary = made_up_summary(config=config, processor="Xeon 6", select={"day": ["2", "1"]})
     data = replace(
         summary.data,

@@ -24,7 +24,9 @@ CONFIG = csijax.load_config(tiny.__file__)
 
 
 def first_fold(data, workdir, **runtime):
-    return csijax.crossval(data, workdir, CONFIG, fold=0, runtime=Runtime(**runtime))
+    """Takes one step at a time, so that a run can be stopped at any."""
+    runtime = Runtime(steps_per_dispatch=1, **runtime)
+    return csijax.crossval(data, workdir, CONFIG, fold=0, runtime=runtime)
 
 
 def interrupt(data, workdir, step):
@@ -39,7 +41,7 @@ def interrupt(data, workdir, step):
     try:
         with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
             patch.setattr(Progress, "add", add)
-            first_fold(data, workdir, steps_per_dispatch=1)
+            first_fold(data, workdir)
     finally:
         signal.signal(signal.SIGINT, before)
 
@@ -73,6 +75,12 @@ def without_room(write):
 
 
 @pytest.fixture(scope="module")
+def undisturbed(tiny_data, tmp_path_factory):
+    first_fold(tiny_data, workdir := tmp_path_factory.mktemp("undisturbed"))
+    return outcome(workdir)
+
+
+@pytest.fixture(scope="module")
 def twice_interrupted(tiny_data, tmp_path_factory):
     workdir = tmp_path_factory.mktemp("interrupted")
     for step in (3, 8):
@@ -90,16 +98,16 @@ def finished(tiny_folds, tmp_path):
     return shutil.copytree(tiny_folds[0], tmp_path / "finished")
 
 
-def test_ctrl_c_saves_and_the_run_ends_with_the_same_bits(tiny_data, tiny_folds, stopped, said):
+def test_ctrl_c_saves_and_the_run_ends_with_the_same_bits(tiny_data, undisturbed, stopped, said):
     assert saved_steps(stopped) == [3, 8]
     first_fold(tiny_data, stopped)
     assert "continuing from step 8" in said()
-    assert outcome(stopped) == outcome(tiny_folds[0])
+    assert outcome(stopped) == undisturbed
 
 
 @pytest.mark.parametrize("damage", ["bit", "empty", "notes", "gone"])
 def test_a_damaged_checkpoint_gives_way_to_the_one_before(
-    tiny_data, tiny_folds, stopped, said, damage
+    tiny_data, undisturbed, stopped, said, damage
 ):
     newest = stopped / "fold_0/checkpoints/8"
     data = [file for file in newest.glob("state/**/d/*") if file.is_file()]
@@ -116,10 +124,10 @@ def test_a_damaged_checkpoint_gives_way_to_the_one_before(
         shutil.rmtree(newest / "state")
     first_fold(tiny_data, stopped)
     assert f"{newest} is damaged" in said() and "continuing from step 3" in said()
-    assert outcome(stopped) == outcome(tiny_folds[0])
+    assert outcome(stopped) == undisturbed
 
 
-def test_a_kill_during_a_save_leaves_nothing_behind(tiny_data, tiny_folds, stopped):
+def test_a_kill_during_a_save_leaves_nothing_behind(tiny_data, undisturbed, stopped):
     folder = stopped / "fold_0/checkpoints"
     (folder / "8").rename(folder / "16.orbax-checkpoint-tmp")
     (folder / "mine").mkdir()
@@ -127,7 +135,7 @@ def test_a_kill_during_a_save_leaves_nothing_behind(tiny_data, tiny_folds, stopp
     (folder / "mine").rmdir()
     assert saved_steps(stopped) == [3, 10]
     first_fold(tiny_data, stopped)
-    assert outcome(stopped) == outcome(tiny_folds[0])
+    assert outcome(stopped) == undisturbed
 
 
 def test_finished_folds_of_a_moved_run_are_kept(tiny_data, tiny_folds, finished, monkeypatch):
@@ -142,7 +150,7 @@ def test_a_damaged_model_is_made_again_as_its_message_says(tiny_data, tiny_folds
     with pytest.raises(InputError, match=r"safetensors is damaged.*delete its folder"):
         csijax.load_model(finished, fold=0, config=CONFIG)
     shutil.rmtree(finished / "fold_0/model")
-    first_fold(tiny_data, finished)
+    csijax.crossval(tiny_data, finished, CONFIG, fold=0)
     assert outcome(finished) == outcome(tiny_folds[0])
 
 
@@ -173,14 +181,14 @@ def test_a_fold_in_training_is_refused_and_the_next_is_not(tiny_data, stopped):
     [(Checkpoints, "save"), (RunFolder, "write_fit"), (loop, "write_tensorboard_log")],
 )
 def test_a_full_disk_is_a_message_and_costs_no_earlier_work(
-    tiny_data, tiny_folds, stopped, owner, writer
+    tiny_data, undisturbed, stopped, owner, writer
 ):
     with pytest.MonkeyPatch.context() as patch, pytest.raises(OSError, match="Make room"):
         patch.setattr(owner, writer, without_room(getattr(owner, writer)))
         first_fold(tiny_data, stopped, checkpoint_seconds=0 if writer == "save" else None)
     assert (stopped / "fold_0/checkpoints/8").exists()
     first_fold(tiny_data, stopped)
-    assert outcome(stopped) == outcome(tiny_folds[0])
+    assert outcome(stopped) == undisturbed
 
 
 def test_the_command_shows_no_traceback_for_a_full_disk(tiny_data, stopped, monkeypatch, caplog):

@@ -15,6 +15,11 @@ import csijax
 from tests import tiny
 
 PATIENCE = 300
+# The command, with less patience for a host that has died.
+HASTY = (
+    "from csijax.training import hosts; hosts._SECONDS_TO_MISS_A_HOST = 15\n"
+    "import runpy; runpy.run_module('csijax', run_name='__main__')"
+)
 
 
 @pytest.fixture
@@ -22,8 +27,8 @@ def start(tiny_data):
     """Starts the first fold of `tests/tiny.py`. No process outlives its test."""
     started = []
 
-    def start_one(workdir, *flags, devices=1, folds=("--fold=0",)):
-        command = [sys.executable, "-m", "csijax", "crossval", f"--config={tiny.__file__}"]
+    def start_one(workdir, *flags, devices=1, folds=("--fold=0",), program=("-m", "csijax")):
+        command = [sys.executable, *program, "crossval", f"--config={tiny.__file__}"]
         command += [f"--data={tiny_data}", f"--workdir={workdir}", *folds, *flags]
         environment = os.environ | {"JAX_NUM_CPU_DEVICES": str(devices)}
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
@@ -82,13 +87,15 @@ def test_several_devices_take_their_own_fits(start, tiny_folds, tmp_path):
 
 
 def test_two_hosts_resume_after_one_is_killed(start, tiny_data, tiny_folds, tmp_path):
-    def start_both(*flags):
+    def start_both(*flags, **how):
         with socket.create_server(("127.0.0.1", 0)) as free:
             address = f"--coordinator=127.0.0.1:{free.getsockname()[1]}"
-        return [start(two, address, "--processes=2", f"--process_id={n}", *flags) for n in (0, 1)]
+        return [
+            start(two, address, "--processes=2", f"--process_id={n}", *flags, **how) for n in (0, 1)
+        ]
 
     two, one = tmp_path / "two", tmp_path / "one"
-    lead, other = start_both("--checkpoint_seconds=0")
+    lead, other = start_both("--checkpoint_seconds=0", program=("-c", HASTY))
     wait_for_checkpoint(two, lead)
     other.kill()
     lead.terminate()
