@@ -17,8 +17,8 @@ GPU_OPTIONS = {
     "xla_gpu_enable_triton_gemm": False,
     "xla_gpu_experimental_enable_fusion_autotuner": False,
 }
-# These halve the time to compile for a CPU. Its programs spend their time in libraries anyway.
-CPU_OPTIONS = {"xla_backend_optimization_level": 1, "xla_cpu_use_fusion_emitters": False}
+# These halve the time to compile for a CPU, and slow only a large network down, by up to a third.
+QUICK_OPTIONS = {"xla_backend_optimization_level": 1, "xla_cpu_use_fusion_emitters": False}
 # A small program gains little from a second core, which another fit can use in full.
 ONE_CORE_OPTIONS = {
     "xla_cpu_multi_thread_eigen": False,
@@ -27,10 +27,10 @@ ONE_CORE_OPTIONS = {
 }
 
 
-def compiler_options(platform: str, one_core: bool = False) -> dict[str, Any]:
+def compiler_options(platform: str, one_core: bool = False, quick: bool = False) -> dict[str, Any]:
     """Gives the options for a kind of device, less any that this version of JAX does not know."""
-    wanted = {"gpu": GPU_OPTIONS, "cpu": CPU_OPTIONS | (ONE_CORE_OPTIONS if one_core else {})}
-    options: dict[str, Any] = wanted.get(platform, {})  # type: ignore[assignment]
+    on_cpu = {**(QUICK_OPTIONS if quick else {}), **(ONE_CORE_OPTIONS if one_core else {})}
+    options: dict[str, Any] = {"gpu": GPU_OPTIONS, "cpu": on_cpu}.get(platform, {})  # type: ignore[assignment]
     return {name: value for name, value in options.items() if is_known_option(name, value)}
 
 
@@ -44,21 +44,21 @@ def is_known_option(name: str, value: Any) -> bool:
 
 
 def jit(
-    function: Callable[..., Any], static: int = 0, one_core: bool = False
+    function: Callable[..., Any], static: int = 0, one_core: bool = False, quick: bool = True
 ) -> Callable[..., Any]:
     """As `jax.jit`, but a later process finds the program in `program_cache`.
 
     Args:
         function: One of csijax's own, which closes over nothing.
         static: How many of the first arguments are constants.
-        one_core: As for `compiler_options`.
+        one_core, quick: As for `compiler_options`.
     """
     lock = threading.Lock()
     traceable = jax.jit(function, static_argnums=range(static), keep_unused=True)
 
     @functools.cache
     def jitted(platform: str) -> Any:
-        options = compiler_options(platform, one_core)
+        options = compiler_options(platform, one_core, quick)
         return jax.jit(function, static_argnums=range(static), compiler_options=options)
 
     @functools.lru_cache(_PROGRAMS_IN_MEMORY)
@@ -67,7 +67,7 @@ def jit(
         shapes = [jax.ShapeDtypeStruct(k.shape, k.dtype, weak_type=k.weak_type) for k in kinds]
         lower = functools.partial(traceable.lower, *constants, *tree.unflatten(shapes))
         description = name, constants, str(tree), repr(shapes)
-        return program_cache.compiled(description, lower, compiler_options("cpu", one_core))
+        return program_cache.compiled(description, lower, compiler_options("cpu", one_core, quick))
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:

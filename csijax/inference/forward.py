@@ -52,13 +52,13 @@ class Forward:
             scores = head.adjust_examples(scores, classifier, signals)
         return scores
 
-    log_probabilities = jit(score, static=2)
+    log_probabilities = jit(score, static=2, quick=False)
 
-    @functools.partial(jit, static=1)
+    @functools.partial(jit, static=1, quick=False)
     def embedding(self, arrays: Arrays, signals: jax.Array) -> jax.Array:
         return self._classifier(arrays).embedding(signals)
 
-    @functools.partial(jit, static=1)
+    @functools.partial(jit, static=1, quick=False)
     def scores_and_activations(self, arrays: Arrays, signals: jax.Array) -> jax.Array:
         """Computes the log-probabilities before any head, and beside them the activations."""
         classifier = self._classifier(arrays)
@@ -89,7 +89,7 @@ class Forward:
             rows.append(function(arrays, batch))
         return np.concatenate(jax.device_get(rows))[: len(examples)]
 
-    @functools.partial(jit, static=1)
+    @functools.partial(jit, static=1, quick=False)
     def _images(self, signals: jax.Array) -> jax.Array:
         assert self.config.imaging
         return self.config.imaging(signals)

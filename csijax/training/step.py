@@ -22,6 +22,7 @@ from csijax.training.cost import estimate_cost
 from csijax.training.placement import Placement, StepCost
 
 _WARM_UP_SHARE = 0.1
+_SMALL_FLOPS = 6e8  # compiling such a step takes about as long as a training
 _CACHE_LOCK = threading.Lock()
 
 
@@ -119,12 +120,13 @@ class Steps:
 
     def program(self, placement: Placement) -> Callable[..., Any]:
         """Compiles `_advance` for a placement, once however many threads ask."""
+        platform = placement.devices[0].platform
         with self._lock:
             if placement not in self._programs:
                 self._programs[placement] = program_cache.compiled(
                     ("advance", self._forward, placement.fits, placement.steps_per_dispatch),
                     lambda: self.lower(placement),
-                    compiler_options(placement.devices[0].platform, placement.one_core),
+                    compiler_options(platform, placement.one_core, self.cost.flops < _SMALL_FLOPS),
                 )
             return self._programs[placement]
 
