@@ -27,6 +27,7 @@ from csijax.signals.resampling import resample
 
 _DATA = flags.DEFINE_list("data", None, "prepared datasets", required=True)
 _SPLIT = flags.DEFINE_string("split", "subject", "the field to hold out")
+_INPUTS = flags.DEFINE_list("inputs", ["raw", "features"], "what the baselines get")
 _SEEDS = flags.DEFINE_integer("seeds", 3, "how many seeds to run")
 _KERNELS = flags.DEFINE_integer("kernels", 2000, "MiniRocket's number of kernels")
 _GROUPS = flags.DEFINE_integer("groups", 32, "Hydra's number of groups of 8 kernels")
@@ -80,12 +81,13 @@ def macro_f1(transform: Transform, labels: np.ndarray, folds: Sequence[tuple]) -
 
 
 def main(_: Sequence[str]) -> None:
-    methods = [(view, method) for view in (raw, features) for method in (minirocket, hydra)]
+    views = [view for view in (raw, features) if view.__name__ in _INPUTS.value]
+    methods = [(view, method) for view in views for method in (minirocket, hydra)]
     print_row("Macro F1", *(f"{m.__name__}, {v.__name__}" for v, m in methods), header=True)
     for dataset in map(csijax.Dataset, _DATA.value):
         labels = np.array([recording.label for recording in dataset.recordings])
         folds, cells = dataset.folds(_SPLIT.value), []
-        for view in (raw, features):
+        for view in views:
             series = np.stack([view(dataset.load(i)).T for i in range(len(dataset))])
             for method in (minirocket, hydra):
                 results = [macro_f1(method(series, n), labels, folds) for n in range(_SEEDS.value)]

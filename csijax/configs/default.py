@@ -22,6 +22,6 @@ def get_config() -> Config:
         ),
         label_smoothing=0.1,
         batch_size=72,
-        min_epochs=10,
+        min_epochs=5,
         min_steps=500,
     )

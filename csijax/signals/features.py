@@ -46,6 +46,7 @@ class Motion(Exportable):
             and roots the shape of the strongest.
         views: The number of examples. The first sees the whole channel. Each other sees only three
             subcarriers, as an antenna in another place would, and at a pace of its own.
+            A velocity profile, which is short and so cheap to train on, gets twice as many others.
     """
 
     frames: int = 64
@@ -71,9 +72,8 @@ class Motion(Exportable):
 
     def _features(self, packets: Packets) -> Array:
         """(view, frame, feature). A long recording is taken in blocks, at the full packet rate."""
-        paces = _paces(self.views)
         if packets.quantity == "velocity":
-            return velocity_features(packets, paces)
+            return velocity_features(packets, _paces(2 * self.views - 1))
         packets = radio.repair(packets) if self.repair else packets
         xp, span = packets.xp, packets.times[-1]
         # The usual interval, unless packets come in bursts.
@@ -81,7 +81,7 @@ class Motion(Exportable):
         interval = xp.maximum(median, span / packets.count / 2)
         count = xp.maximum(xp.round(span / interval).astype(int) + 1, 2)
         blocks = -(-count // _LONGEST_BLOCK)
-        rates, size = (count - 1) / packets.seconds * paces, count // blocks
+        rates, size = (count - 1) / packets.seconds * _paces(self.views), count // blocks
         lags = xp.round(_LAG_SECONDS * rates[:, None]).clip(1, xp.maximum(1, size // 3))
         rates, lags = rates.astype(np.float32), lags.astype(np.int32)
         subcarriers = packets.subcarriers.astype(np.float32)
@@ -168,7 +168,6 @@ _repeatable_powers = jit(_powers, static=1, one_core=True)
 
 @functools.partial(jit, static=1)
 def _log_features(settings: Motion, powers: jax.Array) -> jax.Array:
-    # Group by group, which fixes the order of the mean's sum and so a stored model's last bits.
     widths = [len(_LAG_SECONDS)] * settings.lags + [len(_FREQUENCIES)] * settings.doppler
     ends = np.cumsum([*widths, *widths, len(_FREQUENCIES)])
     groups = jnp.split(powers, ends, axis=2)

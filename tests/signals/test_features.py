@@ -107,6 +107,6 @@ def test_views_of_a_velocity_profile_move_its_motion_and_keep_its_duration():
     profile = np.zeros((10, 20, 20, 1), np.float32)
     profile[:, 13, 9] = 1
     capture = Capture(profile, np.arange(20), None, "bvp", "velocity", 10.0)
-    views = Motion(views=5)([capture])
+    views = Motion(views=3)([capture])
     np.testing.assert_allclose(views[:1], Motion()([capture]), atol=1e-6)
     assert len(np.unique(views[:, 0, :-1].round(2), axis=0)) == 5 and np.ptp(views[..., -1]) == 0

@@ -197,6 +197,11 @@ def test_the_step_that_is_compiled_ahead_is_the_one_that_trains(tiny_data):
     assert steps_of(forward)._programs == ready and len(ready) == 1
 
 
+def test_only_a_cpu_gets_the_quick_options_and_only_when_asked():
+    assert compiling.compiler_options("cpu") == compiling.compiler_options("tpu", quick=True) == {}
+    assert compiling.compiler_options("cpu", quick=True)["xla_backend_optimization_level"] == 1
+
+
 def test_an_option_that_jax_does_not_know_is_left_out(monkeypatch):
     wanted = {"xla_gpu_enable_triton_gemm": False, "xla_gpu_no_such_option": False}
     monkeypatch.setattr(compiling, "GPU_OPTIONS", wanted)
