@@ -4,7 +4,7 @@ import json
 
 from csijax.cli.main import main
 
-# Over two points below the README's figure, which is about twice what seeds and rounding move it by.
+# Two points below the README's figure, which is about twice what seeds and rounding move it by.
 FLOOR = 0.89
 
 
