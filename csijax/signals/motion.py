@@ -44,7 +44,8 @@ def doppler_spectrum(signal: jax.Array, rate: float, frequencies: jax.Array) -> 
     widths = _RELATIVE_BANDWIDTH * jnp.abs(centres) + _LEAST_BANDWIDTH
     bands = jnp.exp(-0.5 * ((jnp.fft.fftfreq(len(signal)) * rate - centres) / widths) ** 2)
     waves = jnp.fft.ifft(jnp.fft.fft(signal.T)[:, None] * bands)
-    return sum(_power(waves)).T  # XLA fuses these additions, and would not fuse a reduction
+    # XLA fuses these additions, and would not fuse a reduction.
+    return functools.reduce(jnp.add, _power(waves)).T
 
 
 @jax.jit
